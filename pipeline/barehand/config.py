@@ -1,0 +1,142 @@
+"""The types of params.yaml, whose comments say what each value does.
+
+Plain dataclasses, so that training code can take them without pydantic; `workspace.params` checks them.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Gt, Interval, MinLen, MultipleOf
+
+Domain = Literal["bare", "markers", "objects"]
+Role = Literal["train", "test", "translate"]
+Profile = Literal["demo", "lab", "paper"]
+Backend = Literal["numba", "pyrender"]
+DOMAINS: tuple[Domain, ...] = ("bare", "markers", "objects")
+# What a translator can be told to remove. A mode is an index into this.
+MODES: tuple[Domain, ...] = ("markers", "objects")
+
+Count = Annotated[int, Gt(0)]
+Weight = Annotated[float, Ge(0)]
+Share = Annotated[float, Interval(ge=0, le=1)]
+ImageSize = Annotated[int, Interval(ge=64, le=1024), MultipleOf(32)]
+
+
+class Section:
+    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
+
+
+@dataclass(frozen=True)
+class Runtime(Section):
+    device: Literal["auto", "cpu", "cuda"]
+    workers: Annotated[int, Ge(0)]
+
+
+@dataclass(frozen=True)
+class Source(Section):
+    path: str
+    domain: Domain
+    role: Role
+    format: str
+    licence: str
+
+
+@dataclass(frozen=True)
+class Crops(Section):
+    size: ImageSize
+    margin: Annotated[float, Interval(ge=1, le=4)]
+    max_rejected: Share
+
+
+@dataclass(frozen=True)
+class Domains(Section):
+    test_share: Annotated[float, Interval(ge=0, lt=1)]
+    max_train: Count
+    max_test: Count
+
+
+@dataclass(frozen=True)
+class Priors(Section):
+    count: Count
+    backend: Backend
+
+
+@dataclass(frozen=True)
+class Renders(Section):
+    train: Count
+    test: Count
+
+
+@dataclass(frozen=True)
+class Partner(Section):
+    spot: Share
+    line: Share
+    region: Share
+    whole: Share
+    widen: Share
+
+
+@dataclass(frozen=True)
+class Schedule(Section):
+    steps: Count
+    batch: Count
+    learning_rate: Annotated[float, Gt(0)]
+    anneal: bool
+    ema: Annotated[float, Interval(ge=0, lt=1)]
+    checkpoint_steps: Count
+
+
+@dataclass(frozen=True)
+class Dad(Section):
+    judged: Count
+    discriminator_width: Count
+    paired: Weight
+    background: Weight
+    adversarial: Weight
+
+
+@dataclass(frozen=True)
+class Compact(Section):
+    width: Annotated[int, Gt(0), MultipleOf(8)]
+    rendered: Share
+    untouched: Share
+    matte: Weight
+    structure: Weight
+    partner: Partner
+    dad: Dad
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Evaluate(Section):
+    extractors: Annotated[list[str], MinLen(1)]
+
+
+@dataclass(frozen=True)
+class Report(Section):
+    gallery: Count
+
+
+@dataclass(frozen=True)
+class Release(Section):
+    name: str
+    translator: str
+
+
+@dataclass(frozen=True)
+class Params(Section):
+    barehand: str
+    profile: Profile
+    seed: int
+    runtime: Runtime
+    publish_to: str
+    sources: dict[str, Source]
+    photos: dict[Domain, Count]
+    crops: Crops
+    domains: Domains
+    priors: Priors
+    renders: Renders
+    compact: Compact
+    evaluate: Evaluate
+    report: Report
+    release: Release

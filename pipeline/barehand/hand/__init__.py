@@ -1,0 +1,1 @@
+"""The hand: its skeleton, model, poses, cameras and crops."""

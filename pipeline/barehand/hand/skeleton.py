@@ -1,0 +1,44 @@
+"""The 21 keypoints: the wrist, then thumb to little finger, base to tip.
+
+Keypoints are [21, 3]: x and y in pixels, with pixel centres at whole numbers, and COCO's visibility
+(0 unlabelled, 1 labelled, 2 labelled and seen).
+"""
+
+import cv2
+import numpy as np
+
+JOINTS = 21
+FINGERS = np.arange(1, JOINTS).reshape(5, 4)
+BONES = np.array([(0 if joint in FINGERS[:, 0] else joint - 1, joint) for joint in range(1, JOINTS)])
+PALM = [0, 1, 2, 5, 9, 13, 17]
+
+
+def labelled(keypoints: np.ndarray) -> np.ndarray:
+    """[N, 2] positions of the keypoints that have one."""
+    return keypoints[keypoints[:, 2] > 0, :2]
+
+
+def labelled_bones(keypoints: np.ndarray) -> np.ndarray:
+    """[N, 2, 2] ends of the bones whose joints are both labelled."""
+    ends = keypoints[BONES]
+    return ends[(ends[..., 2] > 0).all(axis=1), :, :2]
+
+
+def hand_size(keypoints: np.ndarray) -> float:
+    """The longer side of the keypoints' box, in pixels."""
+    return float(np.ptp(labelled(keypoints), axis=0).max())
+
+
+def skeleton_mask(keypoints: np.ndarray, size: int) -> np.ndarray:
+    """A rough silhouette for a photo that has none: capsules along the bones, and the palm's hull."""
+    mask = np.zeros((size, size), np.uint8)
+    palm = labelled(keypoints[PALM]).round().astype(np.int32)
+    # A fist's box is small but its fingers are no thinner, so the palm sets the width when it can.
+    palm_span = np.linalg.norm(palm[:, None] - palm, axis=2).max(initial=0)
+    width = max(1, round(max(0.24 * palm_span, 0.12 * hand_size(keypoints))))
+    cv2.polylines(mask, list(labelled_bones(keypoints).round().astype(np.int32)), False, 255, width)
+    if len(palm) >= 3:
+        hull = cv2.convexHull(palm)
+        cv2.fillConvexPoly(mask, hull, 255)
+        cv2.polylines(mask, [hull], True, 255, round(1.4 * width))
+    return mask

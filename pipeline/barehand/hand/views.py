@@ -1,0 +1,61 @@
+"""Random hands in front of random cameras."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+
+from barehand.hand.arrays import SHAPE_COMPONENTS, SIDES
+from barehand.hand.camera import framing
+from barehand.hand.model import HandModel, Hands
+from barehand.hand.poses import FAMILIES, sample_pose
+
+DISTANCE_METRES = (0.35, 1.2)
+
+
+@dataclass(frozen=True)
+class View:
+    """A posed hand, in the axes of the camera that frames it."""
+
+    model: HandModel
+    family: str
+    vertices: np.ndarray  # [V, 3]
+    joints: np.ndarray  # [21, 3]
+    rotation: np.ndarray  # [3, 3] from the model's axes
+    intrinsics: np.ndarray  # [3, 3]
+
+
+def sample_shape(rng: np.random.Generator) -> np.ndarray:
+    return rng.normal(size=SHAPE_COMPONENTS).clip(-2, 2)
+
+
+def sample_views(
+    hands: Hands,
+    rngs: Sequence[np.random.Generator],
+    size: int,
+    margin: float,
+    families: Sequence[str] = tuple(FAMILIES),
+    shapes: np.ndarray | None = None,
+) -> list[View]:
+    """One view for each generator, which alone decides it. Posing is batched by side."""
+    shapes = np.stack([sample_shape(rng) for rng in rngs]) if shapes is None else shapes
+    sides = np.array([SIDES[rng.integers(2)] for rng in rngs])
+    chosen = [families[rng.integers(len(families))] for rng in rngs]
+    angles = np.stack([sample_pose(rng, family) for rng, family in zip(rngs, chosen, strict=True)])
+    turns = Rotation.from_quat([rng.normal(size=4) for rng in rngs]).as_matrix().astype(np.float32)
+
+    views = {}
+    for side in np.unique(sides):
+        model, members = hands[side], np.flatnonzero(sides == side)
+        rotations = model.rotations(torch.tensor(angles[members]).float())
+        posed = model.pose(torch.tensor(shapes[members]).float(), rotations)
+        for index, vertices, joints in zip(members, *posed, strict=True):
+            rng, turn = rngs[index], turns[index]
+            position = rng.uniform(*DISTANCE_METRES) * np.array([*rng.uniform(-0.1, 0.1, 2), 1])
+            shift = (position - turn @ joints.mean(axis=0)).astype(np.float32)
+            vertices, joints = vertices @ turn.T + shift, joints @ turn.T + shift
+            intrinsics = framing(joints, size, margin * rng.uniform(0.92, 1.08))
+            views[index] = View(model, chosen[index], vertices, joints, turn, intrinsics)
+    return [views[index] for index in range(len(rngs))]

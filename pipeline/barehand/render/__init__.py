@@ -1,0 +1,1 @@
+"""Structure maps and shaded photos of posed hands."""

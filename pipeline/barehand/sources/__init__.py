@@ -1,0 +1,1 @@
+"""Readers that turn a dataset on disk into `Sample`s, and the tables made from those."""

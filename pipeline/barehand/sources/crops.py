@@ -1,0 +1,60 @@
+"""A source's table of crops, and its table of rejects."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from barehand.config import Crops
+from barehand.errors import BarehandError
+from barehand.progress import notice
+from barehand.sources.crop import crop
+from barehand.sources.sample import REJECT_SCHEMA, SCHEMA, Reject, Sample
+from barehand.store.parallel import map_shards
+from barehand.store.shards import Row, read_rows, rows_per_shard, shards_in, write_shard
+
+
+def write_crops(listed: Sequence[Sample | Reject], root: Path, settings: Crops, out: Path, workers: int = 0) -> None:
+    """Every listed hand ends up in a shard of `out` or in one of `out/rejects`."""
+    rows = rows_per_shard(settings.size)
+    jobs = [listed[start : start + rows] for start in range(0, len(listed), rows)]
+    map_shards(partial(_crop_shard, root, settings), jobs, out, "crops", workers)
+
+    rejects = read_rejects(out)
+    if not rejects:
+        return
+    examples = "".join(f"\n  {root / reject.file}: {reject.reason}" for reject in rejects[:5])
+    summary = f"rejected {len(rejects)} of {len(listed)} hands in {root}{examples}"
+    if len(rejects) == len(listed) or len(rejects) > settings.max_rejected * len(listed):
+        for shard in shards_in(out):
+            shard.unlink()  # the cause may be one that passes, such as permissions: try them all again
+        raise BarehandError(f"{summary}\nThat is more than crops.max_rejected ({settings.max_rejected:.0%}) allows.")
+    notice(summary)
+
+
+def read_samples(shards: Iterable[Path], columns: Sequence[str] | None = None) -> Iterator[Sample]:
+    return map(Sample.from_row, read_rows(shards, columns))
+
+
+def write_samples(shard: Path, samples: Iterable[Sample]) -> int:
+    return write_shard(shard, SCHEMA, map(Sample.to_row, samples))
+
+
+def read_rejects(table: Path) -> list[Reject]:
+    return [Reject(**row) for row in read_rows(shards_in(table / "rejects"))]
+
+
+def _crop_shard(root: Path, settings: Crops, listed: Sequence[Sample | Reject], shard: Path) -> None:
+    def crops() -> Iterator[Sample]:
+        rejects: list[Row] = []
+        for sample in listed:
+            if isinstance(sample, Reject):
+                rejects.append(sample._asdict())
+                continue
+            try:
+                yield crop(sample, settings.size, settings.margin)
+            except BarehandError as error:
+                file = sample.image.relative_to(root).as_posix() if isinstance(sample.image, Path) else sample.id
+                rejects.append(Reject(sample.id, file, str(error))._asdict())
+        write_shard(shard.parent / "rejects" / shard.name, REJECT_SCHEMA, rejects)
+
+    write_samples(shard, crops())

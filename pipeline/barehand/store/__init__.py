@@ -1,0 +1,1 @@
+"""Tables, resumable work and object storage."""
