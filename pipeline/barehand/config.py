@@ -12,6 +12,8 @@ Domain = Literal["bare", "markers", "objects"]
 Role = Literal["train", "test", "translate"]
 Profile = Literal["demo", "lab", "paper"]
 Backend = Literal["numba", "pyrender"]
+Structure = Literal["normal", "depth", "iuv"]
+STRUCTURES: tuple[Structure, ...] = ("normal", "depth", "iuv")
 DOMAINS: tuple[Domain, ...] = ("bare", "markers", "objects")
 # What a translator can be told to remove. A mode is an index into this.
 MODES: tuple[Domain, ...] = ("markers", "objects")
@@ -140,3 +142,7 @@ class Params(Section):
     evaluate: Evaluate
     report: Report
     release: Release
+
+    @property
+    def translators(self) -> list[str]:
+        return ["compact"]

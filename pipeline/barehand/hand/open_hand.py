@@ -14,7 +14,13 @@ from barehand.store.files import cache_folder, sha256
 # Anny numbers its fingers from the thumb; this is MANO's order.
 BONES = ["wrist.R", *(f"finger{finger}-{bone}.R" for finger in (2, 3, 5, 4, 1) for bone in (1, 2, 3))]
 LAST_BONES = [15, 3, 6, 12, 9]
-BUILD_RANGES = {"gender": (0, 1), "age": (0.6, 1), "muscle": (0.1, 0.9), "weight": (0.1, 1), "height": (0.3, 0.6)}
+BUILD_RANGES = {
+    "gender": (0, 1),
+    "age": (0.6, 1),
+    "muscle": (0.1, 0.9),
+    "weight": (0.1, 1),
+    "height": (0.3, 0.6),
+}
 FINGER_CHANGES = [f"r-hand-fingers-{change}-incr" for change in ("length", "diameter", "distance")]
 PEOPLE = 256
 

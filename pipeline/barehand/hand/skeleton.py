@@ -29,6 +29,12 @@ def hand_size(keypoints: np.ndarray) -> float:
     return float(np.ptp(labelled(keypoints), axis=0).max())
 
 
+def moved_keypoints(keypoints: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """Unlabelled keypoints stay at (0, 0, 0), as COCO has them."""
+    moved = np.column_stack([keypoints[:, :2] @ affine[:, :2].T + affine[:, 2], keypoints[:, 2]])
+    return np.where(keypoints[:, 2:] > 0, moved, 0)
+
+
 def skeleton_mask(keypoints: np.ndarray, size: int) -> np.ndarray:
     """A rough silhouette for a photo that has none: capsules along the bones, and the palm's hull."""
     mask = np.zeros((size, size), np.uint8)

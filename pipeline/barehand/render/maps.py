@@ -9,6 +9,7 @@ from barehand.media.images import to_bytes
 from barehand.store.shards import Row
 
 DEPTH_UNITS_PER_METRE = 10_000
+DEPTH_RANGE_METRES = 0.25
 PARTS = 16
 MAP_COLUMNS = [("size", pa.int32()), ("normal", pa.binary()), ("depth", pa.binary()), ("iuv", pa.binary())]
 _ZSTD = pa.Codec("zstd", compression_level=1)
@@ -48,11 +49,15 @@ class Maps(NamedTuple):
 
         return cls(unpack("normal", "u1", 3), unpack("depth", "<u2"), unpack("iuv", "u1", 3))
 
-    def pictures(self) -> list[np.ndarray]:
-        """The three maps as 8-bit pictures for the eye: nearer is brighter, and parts are spread out."""
-        hand = self.depth[self.mask].astype(float)
-        nearness = 1 - 0.8 * (self.depth - hand.min()) / max(np.ptp(hand), 1)
-        return [self.normal, to_bytes(nearness * self.mask), self.iuv * np.array([255 // PARTS, 1, 1], np.uint8)]
+    def pictures(self) -> dict[str, np.ndarray]:
+        """The maps as 8-bit RGB, for networks and for the eye.
+
+        One view does not tell distance, so depth is relative: brightest at the hand's nearest point.
+        """
+        behind = (self.depth - self.depth[self.mask].min(initial=2**16 - 1).astype(float)) / DEPTH_UNITS_PER_METRE
+        nearness = to_bytes(np.maximum(1 - behind / DEPTH_RANGE_METRES, 0.2) * self.mask)
+        parts_spread_out = self.iuv * np.array([255 // PARTS, 1, 1], np.uint8)
+        return {"normal": self.normal, "depth": np.dstack([nearness] * 3), "iuv": parts_spread_out}
 
 
 def normal_error_degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -14,7 +14,12 @@ def render_maps(surface: Surface, intrinsics: np.ndarray, size: int) -> Maps:
 
 @compiled
 def _fill_maps(
-    nearest: np.ndarray, weights: np.ndarray, faces: np.ndarray, normals: np.ndarray, uv: np.ndarray, parts: np.ndarray
+    nearest: np.ndarray,
+    weights: np.ndarray,
+    faces: np.ndarray,
+    normals: np.ndarray,
+    uv: np.ndarray,
+    parts: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Interpolate and quantise in one pass; float images in between would cost more than the drawing."""
     size = len(nearest)
@@ -35,7 +40,11 @@ def _fill_maps(
             ny = wa * normals[a, 1] + wb * normals[b, 1] + wc * normals[c, 1]
             nz = wa * normals[a, 2] + wb * normals[b, 2] + wc * normals[c, 2]
             scale = 127.49 / np.sqrt(nx * nx + ny * ny + nz * nz + 1e-20)
-            normal[y, x, 0], normal[y, x, 1], normal[y, x, 2] = 128 + nx * scale, 128 - ny * scale, 128 - nz * scale
+            normal[y, x, 0], normal[y, x, 1], normal[y, x, 2] = (
+                128 + nx * scale,
+                128 - ny * scale,
+                128 - nz * scale,
+            )
 
             iuv[y, x, 0] = parts[face]
             for k in range(2):

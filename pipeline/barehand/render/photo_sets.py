@@ -41,7 +41,12 @@ def _entries(table: Path, size: int, out: Path) -> Iterator[tuple[Row, Row]]:
                 (out / files[key]).parent.mkdir(parents=True, exist_ok=True)
                 (out / files[key]).write_bytes(row[picture])
         image = {"id": sample.frame, "file_name": files.pop("file_name"), "width": size, "height": size}
-        annotation = {"id": sample.frame, "image_id": sample.frame, "category_id": 1, "hand_type": sample.side}
+        annotation = {
+            "id": sample.frame,
+            "image_id": sample.frame,
+            "category_id": 1,
+            "hand_type": sample.side,
+        }
         keypoints = [value for keypoint in row["keypoints"] for value in keypoint]
         yield (
             image | {"subject": sample.subject, "intrinsics": row["intrinsics"]},

@@ -48,7 +48,9 @@ def render_photos(studio: Studio, source: str, domain: Domain, ids: range) -> It
         )
 
 
-def _photograph(view: View, tone: np.ndarray, domain: Domain, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _photograph(
+    view: View, tone: np.ndarray, domain: Domain, size: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     """The pictures of a `Sample`. A photo and its bare twin share light, background and sensor noise."""
     large, intrinsics = size * SUPERSAMPLING, resized(view.intrinsics, SUPERSAMPLING)
     lighting = Lighting.sample(rng)
@@ -60,7 +62,7 @@ def _photograph(view: View, tone: np.ndarray, domain: Domain, size: int, rng: np
         return cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA)
 
     maps = render_maps(surface_of(view), view.intrinsics, size)
-    truth = {"mask": to_bytes(maps.mask), "normal": maps.normal}
+    truth = {"mask": to_bytes(maps.mask), **maps.pictures()}
     twin = to_bytes(shrink(bare) + noise)
     if domain == "bare":
         return {"image": twin, **truth}

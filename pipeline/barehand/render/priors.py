@@ -53,7 +53,7 @@ def render_priors(studio: Studio, settings: Priors, out: Path, workers: int = 0)
     jobs = chunks(settings.count, rows_per_shard(studio.size))
     map_shards(partial(_render_shard, studio, settings), jobs, out, "priors", workers)
     first = [Maps.from_row(row).pictures() for row in islice(read_rows(shards_in(out)), 24)]
-    rows = [[tile for maps in first[row::8] for tile in maps] for row in range(min(8, len(first)))]
+    rows = [[tile for maps in first[row::8] for tile in maps.values()] for row in range(min(8, len(first)))]
     complete = [row[: len(rows[-1])] for row in rows]
     (out / "contact-sheet.png").write_bytes(encode_png(contact_sheet(complete)))
 

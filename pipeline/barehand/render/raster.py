@@ -33,7 +33,11 @@ def rasterise(
             ay, by, cy = ys[a] - y, ys[b] - y, ys[c] - y
             for x in range(left, right):
                 ax, bx, cx = xs[a] - x, xs[b] - x, xs[c] - x
-                wa, wb, wc = (bx * cy - cx * by) * scale_a, (cx * ay - ax * cy) * scale_b, (ax * by - bx * ay) * scale_c
+                wa, wb, wc = (
+                    (bx * cy - cx * by) * scale_a,
+                    (cx * ay - ax * cy) * scale_b,
+                    (ax * by - bx * ay) * scale_c,
+                )
                 if min(wa, wb, wc) < 0:
                     continue
                 if nearest[y, x] < 0 or wa + wb + wc > weights[y, x, 0] + weights[y, x, 1] + weights[y, x, 2]:

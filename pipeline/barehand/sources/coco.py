@@ -80,7 +80,9 @@ def _labels(root: Path, image: Entry, annotation: Entry) -> Entry:
         "side": side if side in SIDES else None,
         "subject": None if image.get("subject") is None else str(image["subject"]),
         "sequence": None if sequence is None else str(sequence),
-        "photo_size": (int(image["width"]), int(image["height"])) if image.get("width") and image.get("height") else None,
+        "photo_size": (int(image["width"]), int(image["height"]))
+        if image.get("width") and image.get("height")
+        else None,
         "keypoints": keypoints,
         "joints_3d": _matrix(annotation, "joints_3d", JOINTS),
         "intrinsics": _matrix(image, "intrinsics", 3),

@@ -7,7 +7,7 @@ import numpy as np
 
 from barehand.errors import BarehandError
 from barehand.hand.camera import box_to_square
-from barehand.hand.skeleton import labelled
+from barehand.hand.skeleton import labelled, moved_keypoints
 from barehand.media.images import encode_png, read_photo, to_bytes
 from barehand.media.warp import warp
 from barehand.sources.sample import MASK_PICTURES, PICTURES, Sample
@@ -46,12 +46,6 @@ def crop(sample: Sample, size: int, margin: float) -> Sample:
         intrinsics=None if sample.intrinsics is None else np.vstack([to_crop, [0, 0, 1]]) @ sample.intrinsics,
         **{name: encode_png(picture) for name, picture in cropped.items()},  # type: ignore[arg-type]
     )
-
-
-def moved_keypoints(keypoints: np.ndarray, affine: np.ndarray) -> np.ndarray:
-    """Unlabelled keypoints stay at (0, 0, 0), as COCO has them."""
-    moved = np.column_stack([keypoints[:, :2] @ affine[:, :2].T + affine[:, 2], keypoints[:, 2]])
-    return np.where(keypoints[:, 2:] > 0, moved, 0)
 
 
 def _read_pictures(sample: Sample) -> dict[str, np.ndarray]:

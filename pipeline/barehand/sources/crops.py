@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from barehand.config import Crops
 from barehand.errors import BarehandError
@@ -10,7 +11,7 @@ from barehand.progress import notice
 from barehand.sources.crop import crop
 from barehand.sources.sample import REJECT_SCHEMA, SCHEMA, Reject, Sample
 from barehand.store.parallel import map_shards
-from barehand.store.shards import Row, read_rows, rows_per_shard, shards_in, write_shard
+from barehand.store.shards import read_rows, rows_per_shard, shards_in, write_shard
 
 
 def write_crops(listed: Sequence[Sample | Reject], root: Path, settings: Crops, out: Path, workers: int = 0) -> None:
@@ -43,18 +44,17 @@ def read_rejects(table: Path) -> list[Reject]:
     return [Reject(**row) for row in read_rows(shards_in(table / "rejects"))]
 
 
-def _crop_shard(root: Path, settings: Crops, listed: Sequence[Sample | Reject], shard: Path) -> None:
-    def crops() -> Iterator[Sample]:
-        rejects: list[Row] = []
-        for sample in listed:
-            if isinstance(sample, Reject):
-                rejects.append(sample._asdict())
-                continue
-            try:
-                yield crop(sample, settings.size, settings.margin)
-            except BarehandError as error:
-                file = sample.image.relative_to(root).as_posix() if isinstance(sample.image, Path) else sample.id
-                rejects.append(Reject(sample.id, file, str(error))._asdict())
-        write_shard(shard.parent / "rejects" / shard.name, REJECT_SCHEMA, rejects)
+def crop_or_reject(listed: Sample | Reject, root: Path, size: int, margin: float) -> Sample | Reject:
+    if isinstance(listed, Reject):
+        return listed
+    try:
+        return crop(listed, size, margin)
+    except BarehandError as error:
+        return Reject(listed.id, cast(Path, listed.image).relative_to(root).as_posix(), str(error))
 
-    write_samples(shard, crops())
+
+def _crop_shard(root: Path, settings: Crops, listed: Sequence[Sample | Reject], shard: Path) -> None:
+    results = [crop_or_reject(entry, root, settings.size, settings.margin) for entry in listed]
+    rejects = (result._asdict() for result in results if isinstance(result, Reject))
+    write_shard(shard.parent / "rejects" / shard.name, REJECT_SCHEMA, rejects)
+    write_samples(shard, (result for result in results if isinstance(result, Sample)))

@@ -1,11 +1,12 @@
 """Which crop belongs to which domain and split."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pyarrow as pa
 
-from barehand.config import Domain, Domains, Source
+from barehand.config import Domain, Domains, Role, Source
 from barehand.seeds import seed_for
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
@@ -34,7 +35,15 @@ def write_domains(crops: Path, sources: Mapping[str, Source], settings: Domains,
     for entry in sorted(entries, key=lambda entry: seed_for(seed, entry.id)):
         domain, split = training[entry.source].domain, "test" if entry.id in test_ids else "train"
         room[domain, split] -= 1
-        rows.append(dict(zip(SCHEMA.names, (entry.id, entry.source, domain, split, room[domain, split] >= 0), strict=True)))
+        rows.append(
+            dict(
+                zip(
+                    SCHEMA.names,
+                    (entry.id, entry.source, domain, split, room[domain, split] >= 0),
+                    strict=True,
+                )
+            )
+        )
     write_shard(shard_path(out, 0), SCHEMA, sorted(rows, key=lambda row: str(row["id"])))
 
 
@@ -56,12 +65,22 @@ class Catalogue:
         role = self.sources[sample.source].role
         return self._splits[sample.id] if role == "train" else role
 
-    def is_selected(self, sample: Sample, split: str) -> bool:
-        return self.split(sample) == split and sample.id not in self._passed_over
-
-    def samples(self, domain: Domain, split: str, roles: tuple[str, ...] = ("train",)) -> Iterator[Sample]:
-        """The selected crops, in order of source name and then of frame."""
+    def samples(
+        self, domain: Domain, split: str, roles: tuple[Role, ...] = ("train",), under: Path | None = None
+    ) -> Iterator[Sample]:
+        """The selected crops, by source name and then by frame; or their copies `under` a translator's folder."""
         for name, source in self.sources.items():
             if source.domain == domain and source.role in roles:
-                crops = read_samples(shards_in(self.folder(name)))
-                yield from (sample for sample in crops if self.is_selected(sample, split))
+                for sample in read_samples(shards_in(under / name if under else self.folder(name))):
+                    if self.split(sample) == split and sample.id not in self._passed_over:
+                        yield sample
+
+    def tested(self, domain: Domain, under: Path | None = None) -> Iterator[Sample]:
+        """All that is scored: the held-out part of the `train` sources, and the whole of the `test` ones."""
+        return self.samples(domain, "test", ("train", "test"), under)
+
+    def counts(self, name: str) -> Counter[str]:
+        """A source's crops by split."""
+        role = self.sources[name].role
+        ids = read_rows(shards_in(self.folder(name)), ["id"])
+        return Counter(self._splits[row["id"]] if role == "train" else role for row in ids)

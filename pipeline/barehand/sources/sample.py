@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
+from barehand.config import STRUCTURES
+from barehand.hand.skeleton import skeleton_mask
 from barehand.media.images import decode_png
 from barehand.store.shards import Row
 
 # A reader names files; from the crops onwards a picture is the bytes of a PNG.
 Picture = Path | bytes
-COLOUR_PICTURES = ("image", "twin", "normal")
+COLOUR_PICTURES = ("image", "twin", *STRUCTURES)
 MASK_PICTURES = ("mask", "cover", "inside", "matte")
 PICTURES = COLOUR_PICTURES + MASK_PICTURES
 MATRICES = ("keypoints", "joints_3d", "intrinsics", "affine")
@@ -38,13 +40,24 @@ class Sample:
     cover: Picture | None = None  # the pixels that markers or objects cover
     inside: Picture | None = None  # the pixels that lie in the photo; None when all do
     twin: Picture | None = None  # the same image with a bare hand
-    normal: Picture | None = None  # the bare hand's normal map
+    normal: Picture | None = None  # the bare hand's structure, as `Maps.pictures` draws it
+    depth: Picture | None = None
+    iuv: Picture | None = None
     matte: Picture | None = None  # what a translator replaced
 
     def pixels(self, picture: str) -> np.ndarray | None:
         """One of a crop's pictures, decoded."""
         png = getattr(self, picture)
         return None if png is None else decode_png(png)
+
+    def decoded_image(self) -> np.ndarray:
+        return decode_png(cast(bytes, self.image))
+
+    def silhouette(self, size: int) -> np.ndarray | None:
+        """A crop's mask; failing that, one drawn from its skeleton; failing that, None."""
+        if self.mask is None and self.keypoints is not None:
+            return skeleton_mask(self.keypoints, size)
+        return self.pixels("mask")
 
     def to_row(self) -> Row:
         row = dict(vars(self))

@@ -34,7 +34,7 @@ def entry_for(sample: Sample) -> Entry:
 
 def signature(sample: Sample) -> np.ndarray:
     """The crop's coarse light and shade, as a unit vector that exposure, noise and compression barely move."""
-    grey = cv2.cvtColor(sample.pixels("image"), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.cvtColor(sample.decoded_image(), cv2.COLOR_RGB2GRAY).astype(np.float32)
     if (inside := sample.pixels("inside")) is not None:
         grey[inside == 0] = grey[inside > 0].mean()  # or all tight crops would look alike
     waves = cv2.dct(cv2.resize(grey, (32, 32), interpolation=cv2.INTER_AREA))[:8, :8].ravel()[1:]

@@ -1,0 +1,41 @@
+"""Commands that publish and fetch datasets."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+URL_HELP = "A folder, or s3://bucket/prefix."
+Origin = Annotated[str, Option("--from", metavar="URL", help=URL_HELP)]
+
+
+def publish(name: str, to: Annotated[str, Option(metavar="URL", help=URL_HELP)]) -> None:
+    """Publish this workspace's release as the next version of a dataset."""
+    from barehand.stages.publishing import publish_release
+
+    print(publish_release(name, to))
+
+
+def versions(name: str, url: Origin) -> None:
+    """List a dataset's published versions."""
+    from barehand.release.registry import Registry
+
+    registry = Registry(url, name)
+    for manifest in registry.versions() or [registry.find()]:  # `find` says why there are none
+        print(f"{manifest.about['version']}  {manifest.about['published']}  {manifest.summary()}")
+
+
+def pull(name: Annotated[str, Argument(metavar="NAME[@VERSION]")], out: Path, url: Origin) -> None:
+    """Download a dataset, by default its latest version, and verify it. Run it again to resume."""
+    from barehand.release.registry import Registry
+
+    name, _, version = name.partition("@")
+    manifest = Registry(url, name).pull(out, version or None)
+    print(f"Pulled and verified {name}@{manifest.about['version']} in {out}: {manifest.summary()}")
+
+
+def verify(directory: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Check a pulled dataset against its manifest."""
+    from barehand.release import manifest
+
+    print(f"{directory} is whole: {manifest.verify(directory).summary()}")

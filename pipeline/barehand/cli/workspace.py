@@ -1,0 +1,60 @@
+"""Commands that make and run a workspace."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from barehand.config import Domain, Profile, Role
+
+
+def init(
+    directory: Annotated[Path, Argument(metavar="DIR")],
+    profile: Annotated[Profile, Option(help="demo renders its own data; lab and paper take yours.")] = "lab",
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Refresh a workspace for this barehand, keeping its values.")
+    ] = False,
+) -> None:
+    """Make a workspace: a git and DVC repository with dvc.yaml and params.yaml."""
+    from barehand.workspace import create
+
+    if upgrade:
+        create.upgrade(directory)
+        print(f"Upgraded {directory}.")
+    else:
+        create.create(directory, profile)
+        first = "" if profile == "demo" else "`barehand add-source` for each folder of photos, then "
+        print(f"Made a {profile} workspace in {directory}. There, run {first}`dvc repro`.")
+
+
+def add_source(
+    name: str,
+    path: Path,
+    domain: Annotated[Domain, Option(help="What the hands in it look like.")],
+    role: Annotated[
+        Role,
+        Option(help="train: split, trained on and released. test: only scored. translate: only released."),
+    ] = "train",
+    layout: Annotated[
+        str | None, Option("--format", help="coco or folder; by default, whichever it looks like.")
+    ] = None,
+    licence: Annotated[str, Option(help="Its licence, such as CC-BY-4.0. Released rows carry it.")] = "unknown",
+) -> None:
+    """Add a folder of photos to this workspace."""
+    from barehand.sources.sample import Reject
+    from barehand.workspace import sources
+
+    source, listed = sources.add_source(name, path, domain, role, layout, licence)
+    print(f"Added {name}: {len(listed)} hands, read as {source.format}, domain {domain}, role {role}.")
+    if rejects := [entry for entry in listed if isinstance(entry, Reject)]:
+        print(f"{len(rejects)} will be rejected, such as {rejects[0].file}: {rejects[0].reason}.")
+
+
+def stage(name: str) -> None:
+    """Run one stage of dvc.yaml. `dvc repro` calls this for each stage that is out of date."""
+    from barehand.stages.runner import run_stage
+
+    # DVC passes a `foreach` key here, so that no name from params.yaml goes through a shell.
+    address = os.environ.get("DVC_STAGE", "")
+    run_stage(address if address.startswith(f"{name}@") else name)

@@ -1,0 +1,1 @@
+"""Making training examples: augmentation (App D) and the partner domain (App C)."""

@@ -1,0 +1,43 @@
+"""A crop in memory, with every layer that training needs filled in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from barehand.config import Structure
+from barehand.media.images import decode_png
+from barehand.sources.sample import Sample
+
+
+@dataclass(frozen=True)
+class Example:
+    """Images are [S, S, 3] and masks [S, S], all uint8."""
+
+    image: np.ndarray
+    bare: np.ndarray  # the twin; without one, the image itself
+    hand: np.ndarray  # the best silhouette at hand; the whole photo if there is none
+    cover: np.ndarray  # how much of each pixel a degradation hides
+    inside: np.ndarray
+    structure: np.ndarray  # black if not known
+    structure_kind: Structure
+    keypoints: np.ndarray | None
+
+    @classmethod
+    def from_sample(cls, sample: Sample, structure: Structure = "normal") -> "Example":
+        image = sample.decoded_image()
+        nothing = np.zeros(image.shape[:2], np.uint8)
+
+        def layer(name: str, default: np.ndarray) -> np.ndarray:
+            return default if (png := getattr(sample, name)) is None else decode_png(png)
+
+        inside, hand = layer("inside", ~nothing), sample.silhouette(len(image))
+        return cls(
+            image=image,
+            bare=layer("twin", image),
+            hand=inside if hand is None else hand & inside,
+            cover=layer("cover", nothing),
+            inside=inside,
+            structure=layer(structure, np.zeros_like(image)),
+            structure_kind=structure,
+            keypoints=sample.keypoints,
+        )

@@ -1,0 +1,1 @@
+"""Scores: distances between sets of images, and errors against a known truth."""

@@ -1,0 +1,84 @@
+"""Frozen networks that turn images into the features that FID and KID compare."""
+
+import hashlib
+from collections.abc import Iterable
+from io import BytesIO
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from barehand.device import has_bfloat16, mixed_precision
+from barehand.errors import BarehandError
+from barehand.pretrained import pretrained
+from barehand.progress import progress
+from barehand.store.files import cache_folder
+from barehand.store.memo import memoised
+
+# The network behind published FID figures. It is not torchvision's Inception, which timm has.
+FID_INCEPTION = "fid-inception"
+BATCH = 16
+
+
+class Extractor:
+    def __init__(self, name: str, device: torch.device) -> None:
+        self.name = name
+        self.device = device
+        self.network = (_FidInception() if name == FID_INCEPTION else _TimmFeatures(name)).eval()
+        digest = hashlib.sha256()
+        for tensor in self.network.state_dict().values():
+            digest.update(tensor.numpy().tobytes())
+        self.about = {
+            "sha256": digest.hexdigest(),
+            "precision": "bfloat16" if has_bfloat16(device) else "float32",
+        }
+        self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def __call__(self, images: Iterable[np.ndarray], label: str = "features") -> np.ndarray:
+        """[N, D] for uint8 images of one size. Features are cached by the images' content."""
+        database = cache_folder() / f"features-{self.about['sha256'][:16]}-{self.about['precision']}.sqlite"
+        remaining, features = iter(images), []
+        with progress(f"{label}, {self.name}", None, "images") as bar:
+            while batch := list(islice(remaining, BATCH)):
+                features.append(memoised(database, self._compute, np.stack(batch)))
+                bar.update(len(batch))
+        return np.concatenate(features) if features else np.empty((0, 0), np.float32)
+
+    def _compute(self, images: np.ndarray) -> np.ndarray:
+        with torch.inference_mode(), mixed_precision(self.device):
+            return self.network(torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2)).float().cpu().numpy()
+
+
+class _TimmFeatures(nn.Module):
+    """A classifier's pooled features, or a ViT's class token, after one antialiased resize."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.network = pretrained(name, num_classes=0)
+        self.trained_on = self.network.pretrained_cfg
+
+    def forward(self, images: Tensor) -> Tensor:
+        size = self.trained_on["input_size"][1:]
+        unit = nn.functional.interpolate(images / 255, size, mode="bicubic", antialias=True).clamp(0, 1)
+        mean, std = (unit.new_tensor(self.trained_on[key]).view(3, 1, 1) for key in ("mean", "std"))
+        return self.network((unit - mean) / std)
+
+
+class _FidInception(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        from torch_fidelity.feature_extractor_inceptionv3 import URL_INCEPTION_V3, FeatureExtractorInceptionV3
+
+        try:
+            weights = torch.hub.load_state_dict_from_url(URL_INCEPTION_V3, check_hash=True, weights_only=True)
+        except OSError as error:
+            raise BarehandError(f"cannot download the weights of {FID_INCEPTION}: {error}") from error
+        # torch-fidelity unpickles without restriction, so it gets only the tensors that were read safely.
+        tensors = BytesIO()
+        torch.save(weights, tensors)
+        tensors.seek(0)
+        self.network = FeatureExtractorInceptionV3(FID_INCEPTION, ["2048"], feature_extractor_weights_path=tensors)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.network(images)[0]

@@ -1,0 +1,28 @@
+"""Crops from a folder, whether it is a pulled dataset or a source."""
+
+from pathlib import Path
+
+from barehand.errors import BarehandError
+from barehand.metrics.distances import MIN_COUNT
+from barehand.release.manifest import MANIFEST
+from barehand.release.rows import read_dataset
+from barehand.sources.crops import crop_or_reject
+from barehand.sources.readers import read_source, recognise
+from barehand.sources.sample import Reject, Sample
+
+
+def read_crops(folder: Path, size: int, margin: float) -> tuple[list[Sample], list[str]]:
+    """The crops, and a line for each image that could not be used. A dataset's crops keep their own size."""
+    results: list[Sample | Reject]
+    if (folder / MANIFEST).exists():
+        results = list(read_dataset(folder))
+    else:
+        listed = read_source(folder, folder.name, recognise(folder))
+        results = [crop_or_reject(entry, folder, size, margin) for entry in listed]
+    crops = [result for result in results if isinstance(result, Sample)]
+    problems = [f"{folder / result.file}: {result.reason}" for result in results if isinstance(result, Reject)]
+    if len(crops) < MIN_COUNT:
+        raise BarehandError(
+            "\n  ".join([f"{folder} has {len(crops)} usable images; {MIN_COUNT} are needed", *problems[:5]])
+        )
+    return crops, problems

@@ -1,0 +1,26 @@
+import json
+from dataclasses import asdict
+
+from barehand import __version__
+from barehand.release.build import build_release
+from barehand.stages.domains import catalogue
+from barehand.stages.job import METRICS, MODELS, TRANSLATED, Job
+from barehand.store.files import sha256
+
+# These name local paths or buckets, or do not affect the data.
+PRIVATE_PARAMS = {"sources", "publish_to", "runtime"}
+
+
+def run(job: Job) -> None:
+    release = job.params.release
+    about = {
+        "name": release.name,
+        "barehand": __version__,
+        "model": {
+            "name": release.translator,
+            "sha256": sha256(MODELS / release.translator / "model.safetensors"),
+        },
+        "metrics": json.loads(METRICS.read_text()),
+        "params": {key: value for key, value in asdict(job.params).items() if key not in PRIVATE_PARAMS},
+    }
+    build_release(catalogue(job.params), TRANSLATED / release.translator, about, job.out)

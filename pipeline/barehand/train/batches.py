@@ -1,0 +1,45 @@
+"""Batches that depend on the seed and the step alone, so that a restart continues the same sequence."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from barehand.nets.tensors import to_tensor
+from barehand.seeds import rng_for
+from barehand.train.objective import Batch
+
+Arrays = dict[str, np.ndarray]
+MakeBatch = Callable[[np.random.Generator], Arrays]
+
+
+def stacked(items: Sequence[Mapping[str, object]], prefix: str = "") -> Arrays:
+    return {prefix + key: np.array([item[key] for item in items]) for key in items[0]}
+
+
+def on_device(arrays: Mapping[str, np.ndarray | Tensor], device: torch.device) -> Batch:
+    """8-bit arrays are pictures and move to the networks' range; other arrays keep their values."""
+    tensors = {key: torch.as_tensor(array) for key, array in arrays.items()}
+    return {key: to_tensor(t, device) if t.dtype == torch.uint8 else t.to(device) for key, t in tensors.items()}
+
+
+def batches(make: MakeBatch, seed: int, steps: range, device: torch.device, workers: int) -> Iterator[Batch]:
+    loader = DataLoader(
+        _ByStep(make, seed),
+        batch_size=None,
+        sampler=steps,
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+    )
+    return (on_device(arrays, device) for arrays in loader)
+
+
+class _ByStep(Dataset):
+    def __init__(self, make: MakeBatch, seed: int) -> None:
+        self.make = make
+        self.seed = seed
+
+    def __getitem__(self, step: int) -> Arrays:
+        return self.make(rng_for(self.seed, "batch", step))

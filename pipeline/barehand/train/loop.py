@@ -1,0 +1,130 @@
+"""The training loop that every module shares."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from barehand.config import Schedule
+from barehand.device import mixed_precision
+from barehand.errors import BarehandError
+from barehand.media.sheets import contact_sheet
+from barehand.nets.tensors import to_pictures
+from barehand.progress import progress
+from barehand.seeds import seed_for
+from barehand.train.batches import MakeBatch, batches
+from barehand.train.objective import Batch, Objective
+from barehand.train.state import Curves, State
+
+CURVE_STEPS = 20
+WARM_UP_SHARE = 0.04
+MAX_BAD_STEPS = 10
+GRID_COLUMNS = 8
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    checkpoint: Path
+    seed: int
+    device: torch.device
+    # Called at each checkpoint with all curves so far and a grid of samples.
+    log: Callable[[Curves, np.ndarray], None] = lambda curves, grid: None
+    loaders: int | None = None  # processes that make batches; by default none on the CPU, which is busy
+
+
+def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: Run) -> None:
+    """Leave `objective.model` holding its averaged weights. Continues from `run.checkpoint` if it exists."""
+    objective.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    players, kept = nn.ModuleDict(objective.players()), _trainable(objective.model)
+    optimisers: dict[str, torch.optim.Optimizer] = {
+        name: torch.optim.Adam(_trainable(player), betas=objective.adam_betas, fused=True)
+        for name, player in players.items()
+    }
+    state = State(players, optimisers, [parameter.detach().clone() for parameter in kept])
+    if run.checkpoint.exists():
+        state.restore(run.checkpoint)
+
+    steps = range(state.step, schedule.steps)
+    loaders = run.loaders if run.loaders is not None else _default_loaders(run.device)
+    recent: dict[str, list[float]] = defaultdict(list)
+    bad_steps = 0
+    with progress(run.name, schedule.steps, "steps", done=state.step) as bar:
+        for step, batch in zip(steps, batches(make_batch, run.seed, steps, run.device, loaders), strict=True):
+            torch.manual_seed(seed_for(run.seed, "step", step))
+            losses = _take_turns(objective, state, batch, learning_rate(schedule, step), run.device)
+            bad_steps = 0 if losses else bad_steps + 1
+            if bad_steps == min(MAX_BAD_STEPS, schedule.steps):
+                raise BarehandError(f"{run.name} diverged: no finite loss up to step {step}; lower its learning_rate")
+            _update_average(state.average, kept, min(schedule.ema, (1 + step) / (10 + step)))
+            state.step += 1
+            bar.update()
+
+            for name, value in losses.items():
+                recent[name].append(value)
+            at_checkpoint = state.step % schedule.checkpoint_steps == 0 or state.step == schedule.steps
+            if at_checkpoint or state.step % CURVE_STEPS == 0:
+                state.curves[state.step] = {name: fmean(values) for name, values in recent.items()}
+                bar.set_postfix(state.curves[state.step], refresh=False)
+                recent.clear()
+            if at_checkpoint:
+                run.log(state.curves, sample_grid(objective, batch, run.device))
+                state.save(run.checkpoint)
+
+    _update_average(kept, state.average, decay=0)
+    objective.eval()
+
+
+def learning_rate(schedule: Schedule, step: int) -> float:
+    """Constant; or, annealed, a short warm-up and then half a cosine."""
+    if not schedule.anneal:
+        return schedule.learning_rate
+    done = (step + 0.5) / schedule.steps
+    return schedule.learning_rate * min(1, done / WARM_UP_SHARE) * (1 + math.cos(math.pi * done)) / 2
+
+
+def sample_grid(objective: Objective, batch: Batch, device: torch.device) -> np.ndarray:
+    objective.eval()
+    with torch.no_grad(), mixed_precision(device):
+        rows = objective.preview({key: tensor[-GRID_COLUMNS:] for key, tensor in batch.items()})
+    objective.train()
+    return contact_sheet([list(to_pictures(row)) for row in rows])
+
+
+def _take_turns(
+    objective: Objective, state: State, batch: Batch, rate: float, device: torch.device
+) -> dict[str, float]:
+    """Update each player in turn. A gradient that is not finite ends the step, which then reports nothing."""
+    turns, reported = objective.losses(batch, state.step), {}
+    for name, optimiser in state.optimisers.items():
+        with mixed_precision(device):
+            losses = next(turns)
+        parameters = _trainable(state.players[name])
+        optimiser.zero_grad()
+        torch.stack(list(losses.values())).sum().backward(inputs=parameters)
+        if not nn.utils.clip_grad_norm_(parameters, max_norm=1, foreach=True).isfinite():
+            return {}
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()
+        reported |= {term: value.item() for term, value in losses.items()}
+    return reported
+
+
+@torch.no_grad()
+def _update_average(average: list[Tensor], latest: list[Tensor], decay: float) -> None:
+    torch._foreach_lerp_(average, latest, 1 - decay)
+
+
+def _trainable(network: nn.Module) -> list[Tensor]:
+    return [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+
+def _default_loaders(device: torch.device) -> int:
+    return 0 if device.type == "cpu" else min(16, os.cpu_count() or 1)

@@ -1,0 +1,43 @@
+"""Trained networks as safetensors files that also say how to build them."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import nn
+
+from barehand.errors import BarehandError
+from barehand.store.files import atomic
+
+WEIGHTS = "model.safetensors"
+FORMAT_VERSION = 1
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def save_network(network: nn.Module, folder: Path) -> None:
+    """`network.config` holds the arguments of its constructor."""
+    about = {"format": FORMAT_VERSION, "network": type(network).__name__, "config": network.config}
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    with atomic(folder / WEIGHTS) as partial:
+        partial.write_bytes(save(tensors, {"barehand": json.dumps(about)}))
+
+
+def load_network(kind: type[Network], folder: Path, device: torch.device) -> Network:
+    """The network, frozen and ready for inference."""
+    path = folder / WEIGHTS
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads(file.metadata()["barehand"])
+    except (OSError, SafetensorError, KeyError, TypeError) as error:
+        raise BarehandError(f"{path} is not a barehand model: {error}") from error
+    if about["format"] > FORMAT_VERSION:
+        raise BarehandError(f"{path} has format {about['format']}; upgrade barehand to read it")
+    if about["network"] != kind.__name__:
+        raise BarehandError(f"{path} holds a {about['network']}, not a {kind.__name__}")
+    network = kind(**about["config"])
+    network.load_state_dict(load_file(path))
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.eval().requires_grad_(False)

@@ -1,0 +1,66 @@
+"""Reading and checking params.yaml."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from barehand.config import Params
+from barehand.errors import BarehandError
+from barehand.names import checked_name
+from barehand.workspace.documents import read_yaml
+
+PARAMS = Path("params.yaml")
+HINTS = {
+    "unexpected_keyword_argument": "unknown key",
+    "missing": "missing (after an upgrade, `barehand init . --upgrade` adds new keys)",
+}
+
+
+def read_params(workspace: Path = Path()) -> Any:
+    if not (workspace / PARAMS).is_file():
+        raise BarehandError(f"{workspace.resolve()} is not a workspace: make one with `barehand init DIR` and cd to it")
+    return read_yaml(workspace / PARAMS)
+
+
+def load_params(workspace: Path = Path()) -> Params:
+    return checked_params(read_params(workspace))
+
+
+def checked_params(document: Any) -> Params:
+    """Name every wrong key and value at once."""
+    try:
+        # Through JSON, strict mode builds dataclasses yet refuses `true` for a count or "3" for a number.
+        params = TypeAdapter(Params).validate_json(json.dumps(document, default=str), strict=True)
+        problems = _conflicts(params)
+    except ValidationError as error:
+        problems = [_describe(problem) for problem in error.errors()]
+    if problems:
+        raise BarehandError("\n  ".join([f"{PARAMS} has errors:", *problems]))
+    return params
+
+
+def _describe(problem: ErrorDetails) -> str:
+    cause = HINTS.get(problem["type"], f"{problem['msg']}, not {problem['input']!r}")
+    return f"{'.'.join(map(str, problem['loc']))}: {cause}"
+
+
+def _conflicts(params: Params) -> list[str]:
+    checked_name(params.release.name, "dataset (release.name)")
+    problems = [
+        f"sources.{name}: bare hands have nothing to remove, so their role cannot be translate"
+        for name, source in params.sources.items()
+        if checked_name(name, "source") and (source.domain, source.role) == ("bare", "translate")
+    ]
+    if params.compact.dad.judged > params.compact.schedule.batch:
+        problems.append("compact.dad.judged: cannot be more than compact.schedule.batch")
+    if params.release.translator not in params.translators:
+        problems.append(f"release.translator: should be one of {', '.join(params.translators)}")
+    return problems
+
+
+def require_bare_source(params: Params) -> None:
+    if not any((source.domain, source.role) == ("bare", "train") for source in params.sources.values()):
+        raise BarehandError("training needs photos of bare hands: run `barehand add-source NAME PATH --domain bare`")
