@@ -3,70 +3,262 @@
 stages:
   hand:
     cmd: barehand stage hand
-    deps: [pipeline/barehand]
-    outs: [data/hand]
+    deps: [
+      pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/seeds.py,
+      pipeline/barehand/stages/hand.py, pipeline/barehand/stages/job.py, pipeline/barehand/store
+    ]
+    outs: [data/hand/open]
+
+  hand_files:
+    foreach: ${hand_files}
+    do:
+      cmd: barehand stage hand_files
+      deps: [
+        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/stages/hand_files.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/store
+      ]
+      params: [hand_files]
+      # Never cached, so never pushed: MANO may not be passed on.
+      outs: [{"data/hand/${key}": {cache: false}}]
 
   priors:
     cmd: barehand stage priors
-    deps: [data/hand, pipeline/barehand]
-    params: [seed, crops.size, crops.margin, priors]
+    deps: [
+      data/hand, pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
+      pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/stages/job.py,
+      pipeline/barehand/stages/priors.py, pipeline/barehand/store
+    ]
+    params: [seed, crops.size, crops.margin, hand_files, priors]
     outs: [data/priors]
 
   renders:
     cmd: barehand stage renders
-    deps: [data/hand, pipeline/barehand]
-    params: [seed, crops.size, crops.margin, renders]
+    deps: [
+      data/hand, pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
+      pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+      pipeline/barehand/stages/job.py, pipeline/barehand/stages/priors.py, pipeline/barehand/stages/renders.py,
+      pipeline/barehand/store
+    ]
+    params: [seed, crops.size, crops.margin, hand_files, renders]
     outs: [data/renders]
 
   photos:
     foreach: ${photos}
     do:
       cmd: barehand stage photos
-      deps: [data/hand, pipeline/barehand]
-      params: [seed, crops.size, crops.margin, "photos.${key}"]
+      deps: [
+        data/hand, pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
+        pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/photos.py, pipeline/barehand/stages/priors.py,
+        pipeline/barehand/store
+      ]
+      params: [seed, crops.size, crops.margin, hand_files, "photos.${key}"]
       outs: ["data/photos/${key}"]
 
   crops:
     foreach: ${sources}
     do:
       cmd: barehand stage crops
-      deps: ["${item.path}", pipeline/barehand]
+      deps: [
+        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
+        pipeline/barehand/sources, pipeline/barehand/stages/crops.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/store
+      ]
       params: [crops, "sources.${key}.format"]
       outs: ["data/crops/${item.role}/${key}"]
 
   domains:
     cmd: barehand stage domains
-    deps: [data/crops/train, pipeline/barehand]
+    deps: [
+      data/crops/train, pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
+      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
+      pipeline/barehand/stages/job.py, pipeline/barehand/store
+    ]
     params: [seed, sources, domains]
     outs: [data/domains]
 
+  fit:
+    cmd: barehand stage fit
+    deps: [
+      data/crops/train, data/domains, data/hand, pipeline/barehand/config.py, pipeline/barehand/hand,
+      pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/render, pipeline/barehand/seeds.py,
+      pipeline/barehand/sources, pipeline/barehand/stages/fit.py, pipeline/barehand/stages/job.py,
+      pipeline/barehand/stages/scores.py, pipeline/barehand/store
+    ]
+    params: [hand_files, fit]
+    outs: [data/fits]
+
   compact:
     cmd: barehand stage compact
-    deps: [data/crops/train, data/domains, data/renders, pipeline/barehand]
+    deps: [
+      data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
+      pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
+      pipeline/barehand/nets, pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py,
+      pipeline/barehand/sources, pipeline/barehand/stages/compact.py, pipeline/barehand/stages/domains.py,
+      pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
+      pipeline/barehand/store, pipeline/barehand/train
+    ]
     params: [seed, compact]
     outs: [data/models/compact]
 
+  saliency:
+    foreach: ${paper.structures}
+    do:
+      cmd: barehand stage saliency
+      deps: [
+        data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py,
+        pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media,
+        pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover,
+        pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
+        pipeline/barehand/stages/saliency.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+      ]
+      params: [seed, paper.partner, saliency]
+      outs: ["data/models/paper-${item}/saliency"]
+
+  patch_saliency:
+    foreach: ${paper.structures}
+    do:
+      cmd: barehand stage patch_saliency
+      deps: [
+        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
+        pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
+        pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
+        pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
+        pipeline/barehand/stages/patch_saliency.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+      ]
+      params: [seed, paper.backbone, paper.distinct_batches, paper.partner, patch_saliency]
+      outs: ["data/models/paper-${item}/patch_saliency"]
+
+  tokenizer:
+    foreach: ${paper.structures}
+    do:
+      cmd: barehand stage tokenizer
+      deps: [
+        data/priors, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
+        pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover, pipeline/barehand/render,
+        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/tokenizer.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
+        pipeline/barehand/train
+      ]
+      params: [seed, tokenizer]
+      outs: ["data/models/paper-${item}/tokenizer"]
+
+  sketcher:
+    foreach: ${paper.structures}
+    do:
+      cmd: barehand stage sketcher
+      deps: [
+        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
+        "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer",
+        pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
+        pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
+        pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
+        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher.py,
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+      ]
+      params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher]
+      outs: ["data/models/paper-${item}/sketcher"]
+
+  sketcher_finetune:
+    foreach: ${paper.structures}
+    do:
+      cmd: barehand stage sketcher_finetune
+      deps: [
+        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
+        "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer",
+        "data/models/paper-${item}/sketcher", pipeline/barehand/config.py, pipeline/barehand/degrade,
+        pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover, pipeline/barehand/render,
+        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/sketcher_finetune.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
+        pipeline/barehand/train
+      ]
+      params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher.token_loss, sketcher_finetune]
+      outs: ["data/models/paper-${item}/sketcher_finetune"]
+
+  translator:
+    foreach: ${paper.structures}
+    do:
+      cmd: barehand stage translator
+      deps: [
+        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
+        "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/sketcher_finetune",
+        pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
+        pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
+        pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
+        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
+        pipeline/barehand/stages/translator.py, pipeline/barehand/store, pipeline/barehand/train
+      ]
+      params: [seed, paper.backbone, paper.distinct_batches, paper.partner, translator]
+      outs: ["data/models/paper-${item}/translator"]
+
   translate:
     cmd: barehand stage translate
-    deps: [data/crops, data/domains, data/models/compact, pipeline/barehand]
-    params: [sources]
+    deps: [
+      data/crops, data/domains, data/models/compact, pipeline/barehand/config.py, pipeline/barehand/device.py,
+      pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets, pipeline/barehand/recover,
+      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
+      pipeline/barehand/stages/job.py, pipeline/barehand/stages/translate.py, pipeline/barehand/store,
+      pipeline/barehand/train
+    ]
+    params: [sources, release.translator]
     outs: [data/translated/compact]
+
+  translate_paper:
+    foreach: ${paper.structures}
+    do:
+      cmd: barehand stage translate_paper
+      deps: [
+        data/crops, data/domains, "data/models/paper-${item}", pipeline/barehand/config.py, pipeline/barehand/degrade,
+        pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover, pipeline/barehand/render,
+        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/training.py,
+        pipeline/barehand/stages/translate_paper.py, pipeline/barehand/store, pipeline/barehand/train
+      ]
+      params: [sources, release.translator]
+      outs: ["data/translated/paper-${item}"]
 
   evaluate:
     cmd: barehand stage evaluate
-    deps: [data/crops, data/domains, data/translated, pipeline/barehand]
-    params: [sources, evaluate]
+    deps: [
+      data/crops, data/domains, data/translated, pipeline/barehand/config.py, pipeline/barehand/device.py,
+      pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/pretrained.py,
+      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
+      pipeline/barehand/stages/evaluate.py, pipeline/barehand/stages/job.py, pipeline/barehand/store
+    ]
+    params: [sources, paper.structures, evaluate]
     metrics: [data/reports/metrics.json]
 
   report:
     cmd: barehand stage report
-    deps: [data/crops, data/domains, data/models, data/translated, data/reports/metrics.json, pipeline/barehand]
+    deps: [
+      data/crops, data/domains, data/fits, data/models, data/translated, data/reports/metrics.json,
+      pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
+      pipeline/barehand/report, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/report.py,
+      pipeline/barehand/store
+    ]
     params: [sources, report, release.name]
     outs: [data/reports/index.html]
 
   release:
     cmd: barehand stage release
-    deps: [data/domains, data/models, data/translated, data/reports/metrics.json, pipeline/barehand]
+    deps: [
+      data/domains, data/models, data/translated, data/reports/metrics.json, pipeline/barehand/config.py,
+      pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/release, pipeline/barehand/seeds.py,
+      pipeline/barehand/sources, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+      pipeline/barehand/stages/release.py, pipeline/barehand/store
+    ]
     params: [sources, release]
     outs: [data/release]
 

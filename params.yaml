@@ -15,6 +15,10 @@ sources:
   demo-markers: {path: data/photos/markers, domain: markers, role: train, format: coco, licence: CC0-1.0}
   demo-objects: {path: data/photos/objects, domain: objects, role: train, format: coco, licence: CC0-1.0}
 
+# Your own hand data, all optional: `mano: {path: FOLDER, uv: OBJ_IN_IT}`, `poses: {path: FOLDER}`,
+# `scans: {path: FOLDER}`. Without MANO, an openly licensed hand is used.
+hand_files: {}
+
 # How many photos to render into data/photos, to stand in for real sources.
 photos: {bare: 300, markers: 200, objects: 200}
 
@@ -35,6 +39,9 @@ priors:  # structure maps of bare hands
 renders:  # rendered photos with bare twins, for each domain. They teach; they are never released
   train: 600
   test: 50
+
+fit:
+  max_error: 0.05  # a mesh further than this from its keypoints, on average and in hand sizes, is dropped
 
 compact:  # the default translator
   width: 16  # channels at the finest level
@@ -62,6 +69,53 @@ compact:  # the default translator
     ema: 0.99  # decay of the average of weights that is kept
     checkpoint_steps: 250
 
+paper:  # the paper's chain: the six sections after this one
+  structures: [normal]  # a chain is trained for each of normal, depth and iuv; [] switches it off
+  backbone: vit_small_patch16_224.dino
+  distinct_batches: 40  # batches repeat, and frozen networks' outputs are cached; 0 always augments afresh
+  partner: {spot: 0.6, line: 0.4, region: 0.2, whole: 0.0, widen: 0.03}
+
+saliency:  # App B
+  width: 8
+  schedule: {steps: 150, batch: 8, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+
+patch_saliency:
+  width: 64
+  schedule: {steps: 60, batch: 8, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+
+tokenizer:  # Eq 2
+  backbone: resnet10t
+  width: 16
+  codebook: 64
+  kl: 6.6e-7  # its final weight
+  adversarial: 0.01
+  anneal_steps: 100  # over which the KL weight rises and the Gumbel temperature falls
+  judged: 2  # maps a batch that the PatchGAN sees
+  discriminator_width: 8
+  schedule: {steps: 200, batch: 8, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
+
+sketcher:  # Eq 3 and 4
+  width: 96
+  depth: 2
+  masked: 0.5  # the share of patches that are hidden, gamma
+  token_loss: cross_entropy  # or squared
+  schedule: {steps: 200, batch: 8, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
+
+sketcher_finetune:  # Eq 6
+  unlabelled: 2  # photos a batch
+  fixed_point: 10.0
+  reconstruction: 50.0
+  schedule: {steps: 50, batch: 8, learning_rate: 0.0005, anneal: true, ema: 0.99, checkpoint_steps: 250}
+
+translator:  # the paper's
+  removes: [markers, objects]
+  backbone_weights: null  # vgg16.tv_in1k, or null to start VGG-16 from scratch
+  backbone_width: 8  # VGG-16 has 64
+  width: 8  # of the finest wrapper
+  rendered: 0.75
+  dad: {judged: 1, discriminator_width: 8, paired: 2.0, background: 0.2, adversarial: 0.002}
+  schedule: {steps: 150, batch: 5, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+
 evaluate:
   extractors: [inception_v3.tv_in1k, vit_small_patch16_224.dino]  # timm names, or fid-inception
 
@@ -70,4 +124,4 @@ report:
 
 release:
   name: demo-hands
-  translator: compact
+  translator: compact  # or paper-normal, paper-depth, paper-iuv

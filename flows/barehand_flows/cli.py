@@ -1,6 +1,8 @@
 """The `barehand-flows` command."""
 
 import logging
+import signal
+import sys
 
 import typer
 
@@ -27,6 +29,7 @@ def run() -> None:
 
     for handler in logging.getLogger().handlers:
         handler.addFilter(_without_expected_traceback)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # or the temporary server outlives us
     print(pipeline())
     print(f"Report: {REPORT.resolve()}")
 

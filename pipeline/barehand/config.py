@@ -11,6 +11,7 @@ from annotated_types import Ge, Gt, Interval, MinLen, MultipleOf
 Domain = Literal["bare", "markers", "objects"]
 Role = Literal["train", "test", "translate"]
 Profile = Literal["demo", "lab", "paper"]
+TokenLoss = Literal["squared", "cross_entropy"]
 Backend = Literal["numba", "pyrender"]
 Structure = Literal["normal", "depth", "iuv"]
 STRUCTURES: tuple[Structure, ...] = ("normal", "depth", "iuv")
@@ -19,6 +20,7 @@ DOMAINS: tuple[Domain, ...] = ("bare", "markers", "objects")
 MODES: tuple[Domain, ...] = ("markers", "objects")
 
 Count = Annotated[int, Gt(0)]
+Width = Annotated[int, Gt(0), MultipleOf(8)]
 Weight = Annotated[float, Ge(0)]
 Share = Annotated[float, Interval(ge=0, le=1)]
 ImageSize = Annotated[int, Interval(ge=64, le=1024), MultipleOf(32)]
@@ -41,6 +43,12 @@ class Source(Section):
     role: Role
     format: str
     licence: str
+
+
+@dataclass(frozen=True)
+class HandFile(Section):
+    path: str
+    uv: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,11 @@ class Priors(Section):
 class Renders(Section):
     train: Count
     test: Count
+
+
+@dataclass(frozen=True)
+class Fit(Section):
+    max_error: Annotated[float, Gt(0)]
 
 
 @dataclass(frozen=True)
@@ -99,12 +112,67 @@ class Dad(Section):
 
 @dataclass(frozen=True)
 class Compact(Section):
-    width: Annotated[int, Gt(0), MultipleOf(8)]
+    width: Width
     rendered: Share
     untouched: Share
     matte: Weight
     structure: Weight
     partner: Partner
+    dad: Dad
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Paper(Section):
+    structures: list[Structure]
+    backbone: str
+    distinct_batches: Annotated[int, Ge(0)]
+    partner: Partner
+
+
+@dataclass(frozen=True)
+class Saliency(Section):
+    width: Width
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Tokenizer(Section):
+    backbone: Literal["resnet10t", "resnet18", "resnet34", "resnet50"]
+    width: Width
+    codebook: Count
+    kl: Weight
+    adversarial: Weight
+    anneal_steps: Count
+    judged: Count
+    discriminator_width: Count
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Sketcher(Section):
+    width: Annotated[int, Gt(0), MultipleOf(32)]
+    depth: Count
+    masked: Annotated[float, Interval(ge=0, lt=1)]
+    token_loss: TokenLoss
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Finetune(Section):
+    unlabelled: Count
+    fixed_point: Weight
+    reconstruction: Weight
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Translator(Section):
+    removes: Annotated[list[Literal["markers", "objects"]], MinLen(1)]
+    backbone_weights: str | None
+    backbone_width: Width
+    width: Width
+    rendered: Share
     dad: Dad
     schedule: Schedule
 
@@ -133,16 +201,29 @@ class Params(Section):
     runtime: Runtime
     publish_to: str
     sources: dict[str, Source]
+    hand_files: dict[Literal["mano", "poses", "scans"], HandFile]
     photos: dict[Domain, Count]
     crops: Crops
     domains: Domains
     priors: Priors
     renders: Renders
+    fit: Fit
     compact: Compact
+    paper: Paper
+    saliency: Saliency
+    patch_saliency: Saliency
+    tokenizer: Tokenizer
+    sketcher: Sketcher
+    sketcher_finetune: Finetune
+    translator: Translator
     evaluate: Evaluate
     report: Report
     release: Release
 
     @property
     def translators(self) -> list[str]:
-        return ["compact"]
+        return ["compact", *(f"paper-{structure}" for structure in self.paper.structures)]
+
+    def splits_to_translate(self, translator: str) -> set[str]:
+        """A translator that is not released is run only on what is scored."""
+        return {"train", "test", "translate"} if translator == self.release.translator else {"test"}

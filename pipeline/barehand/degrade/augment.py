@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from barehand.config import Structure
 from barehand.degrade.example import Example
 from barehand.hand.skeleton import moved_keypoints
 from barehand.media.warp import warp
@@ -28,7 +29,6 @@ def moved(example: Example, move: np.ndarray) -> Example:
     image, bare = (
         cv2.copyTo(warp(picture, move, size, extend=True), inside) for picture in (example.image, example.bare)
     )
-    structure = warp(example.structure, move, size, labels=True)
     return replace(
         example,
         image=image,
@@ -36,9 +36,14 @@ def moved(example: Example, move: np.ndarray) -> Example:
         inside=inside,
         hand=warp(example.hand, move, size, labels=True),
         cover=warp(example.cover, move, size),
-        structure=turned_normals(structure, move) if example.structure_kind == "normal" else structure,
+        structure=moved_structure(example.structure, example.structure_kind, move),
         keypoints=None if example.keypoints is None else moved_keypoints(example.keypoints, move),
     )
+
+
+def moved_structure(structure: np.ndarray, kind: Structure, move: np.ndarray) -> np.ndarray:
+    structure = warp(structure, move, len(structure), labels=True)
+    return turned_normals(structure, move) if kind == "normal" else structure
 
 
 def turned_normals(normal: np.ndarray, move: np.ndarray) -> np.ndarray:

@@ -44,6 +44,11 @@ class HandArrays:
             hands_mean=self.hands_mean * axis_angle_signs,
         )
 
+    def axis_angles(self, poses: np.ndarray, pca: bool, flat_hand_mean: bool) -> np.ndarray:
+        """Finger poses [N, K] in any of MANO's conventions -> [N, 15, 3] rotations from the template."""
+        full = poses @ self.hands_components[: poses.shape[1]] if pca else poses
+        return (full if flat_hand_mean else full + self.hands_mean).reshape(-1, 15, 3)
+
     def save(self, path: Path) -> None:
         with atomic(path) as partial, partial.open("wb") as file:
             np.savez_compressed(file, **asdict(self))

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+DISTANCE_METRES = (0.35, 1.2)  # from a random camera to its hand
+
 
 def project(points: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
     """[..., 3] metres -> [..., 2] pixels."""

@@ -29,6 +29,12 @@ def hand_size(keypoints: np.ndarray) -> float:
     return float(np.ptp(labelled(keypoints), axis=0).max())
 
 
+def keypoint_error(points: np.ndarray, keypoints: np.ndarray) -> float:
+    """The mean distance of [21, 2] points from the labelled keypoints, in hand sizes."""
+    misses = np.linalg.norm(points[keypoints[:, 2] > 0] - labelled(keypoints), axis=1)
+    return float(misses.mean() / hand_size(keypoints))
+
+
 def moved_keypoints(keypoints: np.ndarray, affine: np.ndarray) -> np.ndarray:
     """Unlabelled keypoints stay at (0, 0, 0), as COCO has them."""
     moved = np.column_stack([keypoints[:, :2] @ affine[:, :2].T + affine[:, 2], keypoints[:, 2]])

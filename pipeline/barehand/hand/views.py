@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from barehand.hand.arrays import SHAPE_COMPONENTS, SIDES
-from barehand.hand.camera import framing
+from barehand.hand.arrays import MIRROR, SHAPE_COMPONENTS, SIDES
+from barehand.hand.camera import DISTANCE_METRES, framing
 from barehand.hand.model import HandModel, Hands
 from barehand.hand.poses import FAMILIES, sample_pose
 
-DISTANCE_METRES = (0.35, 1.2)
+ARCHIVED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,12 @@ def sample_views(
     margin: float,
     families: Sequence[str] = tuple(FAMILIES),
     shapes: np.ndarray | None = None,
+    archive: np.ndarray | None = None,
 ) -> list[View]:
-    """One view for each generator, which alone decides it. Posing is batched by side."""
+    """One view for each generator, which alone decides it. Posing is batched by side.
+
+    `archive` holds a right hand's rotations [A, 15, 3], which take the place of some of the poses.
+    """
     shapes = np.stack([sample_shape(rng) for rng in rngs]) if shapes is None else shapes
     sides = np.array([SIDES[rng.integers(2)] for rng in rngs])
     chosen = [families[rng.integers(len(families))] for rng in rngs]
@@ -50,6 +54,10 @@ def sample_views(
     for side in np.unique(sides):
         model, members = hands[side], np.flatnonzero(sides == side)
         rotations = model.rotations(torch.tensor(angles[members]).float())
+        for place, index in enumerate(members):
+            if archive is not None and rngs[index].random() < ARCHIVED_SHARE:
+                pose = archive[rngs[index].integers(len(archive))] * (1 if side == "right" else -MIRROR)
+                rotations[place], chosen[index] = torch.tensor(Rotation.from_rotvec(pose).as_matrix()), "archive"
         posed = model.pose(torch.tensor(shapes[members]).float(), rotations)
         for index, vertices, joints in zip(members, *posed, strict=True):
             rng, turn = rngs[index], turns[index]

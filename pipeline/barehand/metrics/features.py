@@ -1,6 +1,5 @@
 """Frozen networks that turn images into the features that FID and KID compare."""
 
-import hashlib
 from collections.abc import Iterable
 from io import BytesIO
 from itertools import islice
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from barehand.device import has_bfloat16, mixed_precision
 from barehand.errors import BarehandError
-from barehand.pretrained import pretrained
+from barehand.pretrained import pretrained, weights_digest
 from barehand.progress import progress
 from barehand.store.files import cache_folder
 from barehand.store.memo import memoised
@@ -26,11 +25,8 @@ class Extractor:
         self.name = name
         self.device = device
         self.network = (_FidInception() if name == FID_INCEPTION else _TimmFeatures(name)).eval()
-        digest = hashlib.sha256()
-        for tensor in self.network.state_dict().values():
-            digest.update(tensor.numpy().tobytes())
         self.about = {
-            "sha256": digest.hexdigest(),
+            "sha256": weights_digest(self.network),
             "precision": "bfloat16" if has_bfloat16(device) else "float32",
         }
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,8 +1,11 @@
 """The boundary between 8-bit pictures and networks."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 
 def to_tensor(pictures: np.ndarray | Tensor, device: torch.device) -> Tensor:
@@ -22,3 +25,14 @@ def imagenet_normalised(images: Tensor) -> Tensor:
     mean = images.new_tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
     std = images.new_tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
     return ((images + 1) / 2 - mean) / std
+
+
+def drawn(structure: Tensor) -> Tensor:
+    """The mask of a rendered structure map: wherever it is not black."""
+    return (structure.amax(dim=1, keepdim=True) > -1).float()
+
+
+def patches_as_mask(patches: Tensor, like: Tensor) -> Tensor:
+    """[N, patches], row by row -> a mask of the size of the images `like`."""
+    side = math.isqrt(patches.shape[1])
+    return interpolate(patches.float().view(-1, 1, side, side), like.shape[2:])

@@ -16,7 +16,7 @@ from barehand.sources.crops import read_samples, write_samples
 from barehand.sources.domains import Catalogue
 from barehand.sources.sample import Sample
 from barehand.store.parallel import map_shards
-from barehand.store.shards import shards_in
+from barehand.store.shards import shard_paths, shards_in
 
 BATCH = 16
 
@@ -40,8 +40,9 @@ def translate_sources(catalogue: Catalogue, translator: Translator, out: Path, s
     for name, source in catalogue.sources.items():
         wanted = splits & {"test"} if source.domain == "bare" else splits
         build = partial(_translate_shard, catalogue, translator, wanted, source.domain)
+        crops = shards_in(catalogue.folder(name))
         # One process: torch already uses every core.
-        map_shards(build, shards_in(catalogue.folder(name)), out / name, f"translate {name}", workers=1)
+        map_shards(build, crops, shard_paths(out / name, len(crops)), f"translate {name}", workers=1)
 
 
 def _translate_shard(

@@ -11,14 +11,15 @@ from barehand.render.priors import Studio
 from barehand.sources.coco import PICTURE_KEYS
 from barehand.sources.crops import read_samples, write_samples
 from barehand.store.parallel import chunks, map_shards
-from barehand.store.shards import Row, shards_in
+from barehand.store.shards import Row, shard_paths, shards_in
 
 PHOTOS_PER_SHARD = 200
 
 
 def render_table(studio: Studio, source: str, domain: Domain, count: int, out: Path, workers: int = 0) -> None:
     build = partial(_render_shard, studio, source, domain)
-    map_shards(build, chunks(count, PHOTOS_PER_SHARD), out, source, workers)
+    jobs = chunks(count, PHOTOS_PER_SHARD)
+    map_shards(build, jobs, shard_paths(out, len(jobs)), source, workers)
 
 
 def export_coco(table: Path, size: int, out: Path) -> None:

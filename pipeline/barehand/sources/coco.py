@@ -12,6 +12,8 @@ from natsort import natsorted
 
 from barehand.errors import BarehandError
 from barehand.hand.arrays import SIDES
+from barehand.hand.camera import project
+from barehand.hand.mesh import ManoParameters
 from barehand.hand.skeleton import JOINTS
 from barehand.sources.sample import Reject, Sample
 
@@ -73,9 +75,16 @@ def _hands_in(file: Path) -> list[tuple[Entry, Entry]]:
 def _labels(root: Path, image: Entry, annotation: Entry) -> Entry:
     side = str(annotation.get("hand_type", "")).strip().lower()
     sequence = image.get("sequence", image.get("video_id"))
-    keypoints = _matrix(annotation, "keypoints", JOINTS)
+    keypoints, joints = _matrix(annotation, "keypoints", JOINTS), _matrix(annotation, "joints_3d", JOINTS)
+    intrinsics = _matrix(image, "intrinsics", 3)
+    if intrinsics is not None and not (
+        intrinsics[0, 0] > 0 and intrinsics[1, 1] > 0 and (intrinsics[2] == (0, 0, 1)).all()
+    ):
+        raise ValueError("intrinsics should be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]")
     if keypoints is None:
-        raise ValueError("the annotation has no keypoints")
+        if joints is None or intrinsics is None or (joints[:, 2] <= 0).any():
+            raise ValueError("it has neither keypoints, nor intrinsics and joints_3d in front of the camera")
+        keypoints = np.column_stack([project(joints, intrinsics), np.ones(JOINTS)])
     return {
         "side": side if side in SIDES else None,
         "subject": None if image.get("subject") is None else str(image["subject"]),
@@ -84,8 +93,9 @@ def _labels(root: Path, image: Entry, annotation: Entry) -> Entry:
         if image.get("width") and image.get("height")
         else None,
         "keypoints": keypoints,
-        "joints_3d": _matrix(annotation, "joints_3d", JOINTS),
-        "intrinsics": _matrix(image, "intrinsics", 3),
+        "joints_3d": joints,
+        "intrinsics": intrinsics,
+        "mano": _mano(annotation["mano"]) if annotation.get("mano") else None,
         **{name: _locate(root, annotation[key]) for key, name in PICTURE_KEYS.items() if annotation.get(key)},
     }
 
@@ -97,6 +107,19 @@ def _matrix(entry: Entry, key: str, rows: int) -> np.ndarray | None:
     if values.size != rows * 3 or not np.isfinite(values).all():
         raise ValueError(f"{key} should be {rows * 3} finite numbers, but has {np.isfinite(values).sum()}")
     return values.reshape(rows, 3)
+
+
+def _mano(given: Entry) -> Entry:
+    """Datasets differ in what a pose means, so none is assumed."""
+    if missing := ManoParameters.__required_keys__ - set(given):
+        raise ValueError(f"mano lacks {', '.join(sorted(missing))}")
+    numbers = {key: np.array(given[key], float).ravel() for key in ("pose", "shape", "translation")}
+    pose, shape, translation = map(len, numbers.values())
+    if (shape, translation) != (10, 3) or not (3 < pose <= 48 if given["pca"] else pose == 48):
+        raise ValueError("mano should have 48 pose values (or fewer with pca), 10 of shape and 3 of translation")
+    return {key: values.tolist() for key, values in numbers.items()} | {
+        key: bool(given[key]) for key in ("pca", "flat_hand_mean")
+    }
 
 
 def _locate(root: Path, name: str) -> Path:

@@ -11,14 +11,14 @@ from barehand.progress import notice
 from barehand.sources.crop import crop
 from barehand.sources.sample import REJECT_SCHEMA, SCHEMA, Reject, Sample
 from barehand.store.parallel import map_shards
-from barehand.store.shards import read_rows, rows_per_shard, shards_in, write_shard
+from barehand.store.shards import read_rows, rows_per_shard, shard_paths, shards_in, write_shard
 
 
 def write_crops(listed: Sequence[Sample | Reject], root: Path, settings: Crops, out: Path, workers: int = 0) -> None:
     """Every listed hand ends up in a shard of `out` or in one of `out/rejects`."""
     rows = rows_per_shard(settings.size)
     jobs = [listed[start : start + rows] for start in range(0, len(listed), rows)]
-    map_shards(partial(_crop_shard, root, settings), jobs, out, "crops", workers)
+    map_shards(partial(_crop_shard, root, settings), jobs, shard_paths(out, len(jobs)), "crops", workers)
 
     rejects = read_rejects(out)
     if not rejects:

@@ -11,7 +11,7 @@ from barehand.seeds import seed_for
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
 from barehand.sources.splits import entry_for, held_out
-from barehand.store.shards import read_rows, shard_path, shards_in, write_shard
+from barehand.store.shards import read_rows, shard_paths, shards_in, write_shard
 
 SCHEMA = pa.schema([(name, pa.string()) for name in ("id", "source", "domain", "split")] + [("selected", pa.bool_())])
 
@@ -44,7 +44,7 @@ def write_domains(crops: Path, sources: Mapping[str, Source], settings: Domains,
                 )
             )
         )
-    write_shard(shard_path(out, 0), SCHEMA, sorted(rows, key=lambda row: str(row["id"])))
+    write_shard(shard_paths(out, 1)[0], SCHEMA, sorted(rows, key=lambda row: str(row["id"])))
 
 
 class Catalogue:

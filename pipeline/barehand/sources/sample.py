@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from barehand.config import STRUCTURES
+from barehand.hand.mesh import ManoParameters
 from barehand.hand.skeleton import skeleton_mask
 from barehand.media.images import decode_png
 from barehand.store.shards import Row
@@ -34,6 +35,7 @@ class Sample:
     keypoints: np.ndarray | None = None  # [21, 3], see hand.skeleton
     joints_3d: np.ndarray | None = None  # [21, 3] metres, OpenCV's camera axes
     intrinsics: np.ndarray | None = None  # [3, 3], of this image
+    mano: ManoParameters | None = None
     photo_size: tuple[int, int] | None = None  # width and height of the photo that was labelled
     affine: np.ndarray | None = None  # [2, 3] from this crop's pixels to that photo's
     mask: Picture | None = None  # the hand's silhouette, with whatever of it is hidden
@@ -75,12 +77,17 @@ class Reject(NamedTuple):
     reason: str
 
 
+MANO_FIELDS = [
+    *((name, pa.list_(pa.float64())) for name in ("pose", "shape", "translation")),
+    *((name, pa.bool_()) for name in ("pca", "flat_hand_mean")),
+]
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("id", "source", "subject", "sequence", "side")),
         ("frame", pa.int64()),
         ("photo_size", pa.list_(pa.int32())),
         *((name, pa.list_(pa.list_(pa.float64()))) for name in MATRICES),
+        ("mano", pa.struct(MANO_FIELDS)),
         *((name, pa.binary()) for name in PICTURES),
     ]
 )

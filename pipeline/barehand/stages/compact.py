@@ -2,7 +2,8 @@ from barehand.config import MODES
 from barehand.recover.scores import gain_on_twins
 from barehand.recover.translators import compact_translator
 from barehand.stages.job import Job
-from barehand.stages.training import device_of, renders, trained, training_pools, write_scores
+from barehand.stages.scores import write_scores
+from barehand.stages.training import device_of, renders, trained, training_pools
 from barehand.train.compact import CompactObjective
 from barehand.train.pairs import DadBatches
 

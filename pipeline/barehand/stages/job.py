@@ -10,6 +10,7 @@ PRIORS = Path("data/priors")
 RENDERS = Path("data/renders")
 CROPS = Path("data/crops")
 DOMAIN_INDEX = Path("data/domains")
+FITS = Path("data/fits")
 MODELS = Path("data/models")
 TRANSLATED = Path("data/translated")
 METRICS = Path("data/reports/metrics.json")
@@ -28,3 +29,8 @@ class Job:
     def scratch(self) -> Path:
         """For checkpoints and other files that last until the stage succeeds."""
         return self.out.parent
+
+
+def hand_model(params: Params) -> Path:
+    """The user's MANO if there is one, else the open hand."""
+    return (HAND / ("mano" if "mano" in params.hand_files else "open")).resolve()

@@ -1,6 +1,6 @@
 from barehand.config import Params
 from barehand.render.priors import Studio, render_priors
-from barehand.stages.job import HAND, Job
+from barehand.stages.job import HAND, Job, hand_model
 
 
 def run(job: Job) -> None:
@@ -8,4 +8,6 @@ def run(job: Job) -> None:
 
 
 def studio(params: Params) -> Studio:
-    return Studio(HAND.resolve(), params.crops.size, params.crops.margin, params.seed)
+    archive = HAND.resolve() / "poses/poses.npy" if "poses" in params.hand_files else None
+    scans = HAND.resolve() / "scans" if "scans" in params.hand_files else None
+    return Studio(hand_model(params), params.crops.size, params.crops.margin, params.seed, archive, scans)

@@ -8,17 +8,18 @@ from barehand.stages.job import METRICS, MODELS, TRANSLATED, Job
 from barehand.store.files import sha256
 
 # These name local paths or buckets, or do not affect the data.
-PRIVATE_PARAMS = {"sources", "publish_to", "runtime"}
+PRIVATE_PARAMS = {"sources", "hand_files", "publish_to", "runtime"}
 
 
 def run(job: Job) -> None:
     release = job.params.release
+    model = MODELS / release.translator / ("" if release.translator == "compact" else "translator")
     about = {
         "name": release.name,
         "barehand": __version__,
         "model": {
             "name": release.translator,
-            "sha256": sha256(MODELS / release.translator / "model.safetensors"),
+            "sha256": sha256(model / "model.safetensors"),
         },
         "metrics": json.loads(METRICS.read_text()),
         "params": {key: value for key, value in asdict(job.params).items() if key not in PRIVATE_PARAMS},

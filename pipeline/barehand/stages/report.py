@@ -6,7 +6,9 @@ from barehand.report.page import Gallery, SourceCounts, render_page
 from barehand.sources.crops import read_rejects
 from barehand.sources.domains import Catalogue
 from barehand.stages.domains import catalogue
-from barehand.stages.job import METRICS, MODELS, TRANSLATED, Job
+from barehand.stages.job import FITS, METRICS, MODELS, TRANSLATED, Job
+
+PAPER_MODULES = ["saliency", "patch_saliency", "tokenizer", "sketcher", "sketcher_finetune", "translator"]
 
 
 def run(job: Job) -> None:
@@ -16,7 +18,9 @@ def run(job: Job) -> None:
         name: SourceCounts(source.domain, crops.counts(name), read_rejects(crops.folder(name)))
         for name, source in crops.sources.items()
     }
-    modules = {"compact": MODELS / "compact"}
+    modules = {"fit": FITS, "compact": MODELS / "compact"}
+    for chain in job.params.translators[1:]:
+        modules |= {f"{chain}, {module}": MODELS / chain / module for module in PAPER_MODULES}
     page = render_page(job.params.release.name, json.loads(METRICS.read_text()), galleries, sources, modules)
     job.out.write_text(page, encoding="utf-8")
 

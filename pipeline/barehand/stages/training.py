@@ -1,8 +1,6 @@
 """What the training stages share: their data, their logging and their outputs."""
 
-import json
-import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
@@ -11,13 +9,13 @@ from dvclive import Live
 
 from barehand.config import DOMAINS, Domain, Schedule, Structure
 from barehand.device import pick_device
-from barehand.media.images import encode_png
 from barehand.progress import notice
+from barehand.render.fits import with_fits
 from barehand.seeds import seed_for
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
 from barehand.stages.domains import catalogue
-from barehand.stages.job import RENDERS, Job
+from barehand.stages.job import FITS, RENDERS, Job
 from barehand.store.shards import shards_in
 from barehand.train.batches import MakeBatch
 from barehand.train.loop import Run, train
@@ -26,10 +24,17 @@ from barehand.train.pools import Pool, Pools
 from barehand.train.state import Curves
 from barehand.train.weights import save_network
 
-# Keeps DVCLive to writing files. Otherwise it opens the repository, and crashes in one with no commit yet.
-os.environ["DVCLIVE_TEST"] = "true"
-
 Trained = TypeVar("Trained", bound=Objective)
+
+
+class FilesOnlyLive(Live):
+    """DVCLive would open the repository, which crashes before its first commit, and report to DVC Studio."""
+
+    def _init_dvc(self) -> None:
+        pass
+
+    def _init_studio(self) -> None:
+        self._studio_events_to_skip = {"start", "data", "done"}
 
 
 def device_of(job: Job) -> torch.device:
@@ -40,15 +45,25 @@ def renders(domain: Domain, split: str) -> Iterator[Sample]:
     return read_samples(shards_in(RENDERS / split / domain))
 
 
-def training_pools(job: Job, structure: Structure = "normal") -> Pools:
+def training_pools(
+    job: Job,
+    structure: Structure = "normal",
+    usable: Callable[[Sample, Domain], bool] = lambda sample, domain: True,
+    name: str = "pool",
+) -> Pools:
+    """The training split of the renders, and of the photos with their fits."""
     crops = catalogue(job.params)
 
-    def pool(name: str, samples: Iterator[Sample]) -> Pool:
-        return Pool(job.scratch / f"{name}.arrow", samples, structure)
+    def pool(kind: str, domain: Domain, samples: Iterator[Sample]) -> Pool:
+        kept = (sample for sample in samples if usable(sample, domain))
+        return Pool(job.scratch / f"{name}-{kind}-{domain}.arrow", kept, structure)
+
+    def photos(domain: Domain) -> Iterator[Sample]:
+        return with_fits(crops.samples(domain, "train"), crops.samples(domain, "train", under=FITS))
 
     return Pools(
-        photos={domain: pool(f"photos-{domain}", crops.samples(domain, "train")) for domain in DOMAINS},
-        renders={domain: pool(f"renders-{domain}", renders(domain, "train")) for domain in DOMAINS},
+        photos={domain: pool("photos", domain, photos(domain)) for domain in DOMAINS},
+        renders={domain: pool("renders", domain, renders(domain, "train")) for domain in DOMAINS},
     )
 
 
@@ -60,7 +75,7 @@ def trained(job: Job, build: Callable[[], Trained], make_batch: MakeBatch, sched
 
     def log(curves: Curves, grid: np.ndarray) -> None:
         # The checkpoint holds the curves, so they are written afresh: a resumed run repeats no step in them.
-        live = Live(str(job.out / "live"), dvcyaml=None, save_dvc_exp=False)
+        live = FilesOnlyLive(str(job.out / "live"), dvcyaml=None, save_dvc_exp=False)
         for live.step, losses in curves.items():
             for name, value in losses.items():
                 live.log_metric(name, value)
@@ -76,12 +91,3 @@ def trained(job: Job, build: Callable[[], Trained], make_batch: MakeBatch, sched
     )
     save_network(objective.model, job.out)
     return objective
-
-
-def write_scores(job: Job, scores: Mapping[str, float], strips: Mapping[str, np.ndarray] | None = None) -> None:
-    """Held-out figures and pictures of a module, for the report."""
-    job.out.mkdir(exist_ok=True)
-    (job.out / "scores.json").write_text(json.dumps(scores, indent=2))
-    for name, picture in (strips or {}).items():
-        (job.out / f"{name}.png").write_bytes(encode_png(picture))
-    notice(", ".join(f"{name} {value:.4g}" for name, value in scores.items()))

@@ -7,4 +7,4 @@ from barehand.stages.job import MODELS, Job
 
 def run(job: Job) -> None:
     translator = compact_translator(MODELS / "compact", pick_device(job.params.runtime.device))
-    translate_sources(catalogue(job.params), translator, job.out, {"train", "test", "translate"})
+    translate_sources(catalogue(job.params), translator, job.out, job.params.splits_to_translate("compact"))

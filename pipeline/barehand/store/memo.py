@@ -13,6 +13,7 @@ import numpy as np
 def memoised(database: Path, compute: Callable[[np.ndarray], np.ndarray], batch: np.ndarray) -> np.ndarray:
     """`compute(batch)`, run only on the items whose content `database` has not seen."""
     keys = [hashlib.sha256(repr(item.shape).encode() + item.tobytes()).digest() for item in batch]
+    database.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(database, timeout=60)) as db, db:
         db.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, npy BLOB)")
         query = f"SELECT key, npy FROM results WHERE key IN ({','.join('?' * len(keys))})"

@@ -7,20 +7,18 @@ from typing import TypeVar
 from joblib import Parallel, delayed
 
 from barehand.progress import progress
-from barehand.store.shards import is_whole, shard_path
+from barehand.store.shards import is_whole
 
 Job = TypeVar("Job")
 
 
 def map_shards(
-    build: Callable[[Job, Path], object], jobs: Sequence[Job], folder: Path, label: str, workers: int = 0
+    build: Callable[[Job, Path], object], jobs: Sequence[Job], shards: Sequence[Path], label: str, workers: int = 0
 ) -> None:
-    """Call `build(job, shard)` for each job whose shard is not yet whole in `folder`.
+    """Call `build(job, shard)` for each job whose shard is not yet whole.
 
     `build` writes its shard last, so the shard itself marks the job as done. `workers=0` uses every core.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    shards = [shard_path(folder, index) for index in range(len(jobs))]
     calls = [delayed(build)(job, shard) for job, shard in zip(jobs, shards, strict=True) if not is_whole(shard)]
     pool = Parallel(1 if len(calls) < 2 else workers or -1, return_as="generator_unordered")
     with progress(label, len(jobs), "shards", done=len(jobs) - len(calls)) as bar:

@@ -23,8 +23,8 @@ def rows_per_shard(image_size: int) -> int:
     return max(1, min(1000, 1000 * 256**2 // image_size**2))
 
 
-def shard_path(folder: Path, index: int) -> Path:
-    return folder / f"part-{index:05d}.parquet"
+def shard_paths(folder: Path, count: int) -> list[Path]:
+    return [folder / f"part-{index:05d}.parquet" for index in range(count)]
 
 
 def shards_in(folder: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Batches that depend on the seed and the step alone, so that a restart continues the same sequence."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,6 +14,18 @@ from barehand.train.objective import Batch
 
 Arrays = dict[str, np.ndarray]
 MakeBatch = Callable[[np.random.Generator], Arrays]
+
+
+@dataclass(frozen=True)
+class Repeating:
+    """Draws from a fixed set of batches, so that frozen networks can reuse what they computed for them."""
+
+    make: MakeBatch
+    count: int
+    seed: int
+
+    def __call__(self, rng: np.random.Generator) -> Arrays:
+        return self.make(rng_for(self.seed, "repeating", int(rng.integers(self.count))))
 
 
 def stacked(items: Sequence[Mapping[str, object]], prefix: str = "") -> Arrays:

@@ -5,6 +5,7 @@ from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, ma
 
 from barehand.config import Compact
 from barehand.nets.compact import STRUCTURE_STRIDE, CompactTranslator, Recovery
+from barehand.nets.tensors import drawn
 from barehand.train.dad import DadObjective, Translation, both
 from barehand.train.objective import Batch, masked_mean
 
@@ -19,7 +20,7 @@ def matte_target(cover: Tensor) -> Tensor:
 
 def structure_loss(predicted: Tensor, normal: Tensor, inside: Tensor) -> Tensor:
     """Normals on the hand and the mask everywhere, for the examples whose normal map is not all black."""
-    on_hand = (normal.amax(dim=1, keepdim=True) > -1).float()
+    on_hand = drawn(normal)
     known = on_hand.amax(dim=(2, 3), keepdim=True)
     normal, on_hand, inside = (avg_pool2d(full, STRUCTURE_STRIDE) for full in (normal * on_hand, on_hand, inside))
     mask_error = binary_cross_entropy_with_logits(predicted[:, 3:], on_hand, reduction="none")

@@ -54,8 +54,13 @@ def _conflicts(params: Params) -> list[str]:
         for name, source in params.sources.items()
         if checked_name(name, "source") and (source.domain, source.role) == ("bare", "translate")
     ]
-    if params.compact.dad.judged > params.compact.schedule.batch:
-        problems.append("compact.dad.judged: cannot be more than compact.schedule.batch")
+    for name, settings in {"compact": params.compact, "translator": params.translator}.items():
+        if settings.dad.judged > settings.schedule.batch:  # type: ignore[attr-defined]
+            problems.append(f"{name}.dad.judged: cannot be more than {name}.schedule.batch")
+    if params.translator.backbone_weights and params.translator.backbone_width != 64:
+        problems.append("translator.backbone_width: must be 64 to take backbone_weights")
+    if "poses" in params.hand_files and "mano" not in params.hand_files:
+        problems.append("hand_files.poses: MANO poses fit only MANO itself, so hand_files.mano is needed too")
     if params.release.translator not in params.translators:
         problems.append(f"release.translator: should be one of {', '.join(params.translators)}")
     return problems

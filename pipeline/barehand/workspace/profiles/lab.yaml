@@ -10,4 +10,5 @@ compact:
   rendered: 0.35
   partner: {whole: 0.15}
   schedule: {steps: 4000, batch: 12, ema: 0.998}
+paper: {structures: []}
 release: {name: hands}

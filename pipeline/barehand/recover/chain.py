@@ -1,0 +1,67 @@
+"""The paper's trained modules for one structure domain, loaded as they are needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from barehand.config import Domain
+from barehand.device import mixed_precision
+from barehand.nets.dino import Dino
+from barehand.nets.saliency import PatchSaliency, SaliencyNet
+from barehand.nets.sketcher import Sketcher
+from barehand.nets.tensors import to_pictures, to_tensor
+from barehand.nets.tokenizer import Tokenizer
+from barehand.nets.wrapper import WrappingTranslator
+from barehand.recover.translators import Translator
+from barehand.train.frozen import Eye, Frozen, Sketch
+from barehand.train.weights import load_network
+
+
+@dataclass(frozen=True)
+class Chain:
+    folder: Path  # holds a folder for each module, named after its stage
+    backbone: str
+    size: int
+    device: torch.device
+    cache: Path | None = None
+
+    @cached_property
+    def dino(self) -> Dino:
+        return Dino(self.backbone, self.size).to(self.device)
+
+    @cached_property
+    def saliency(self) -> SaliencyNet:
+        return load_network(SaliencyNet, self.folder / "saliency", self.device)
+
+    @cached_property
+    def eye(self) -> Eye:
+        return Eye(
+            Frozen(self.dino, self.cache), load_network(PatchSaliency, self.folder / "patch_saliency", self.device)
+        )
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return load_network(Tokenizer, self.folder / "tokenizer", self.device)
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        return self.sketch_with(load_network(Sketcher, self.folder / "sketcher_finetune", self.device))
+
+    def sketch_with(self, sketcher: Sketcher) -> Sketch:
+        return Sketch(self.eye, sketcher, self.saliency)
+
+
+def paper_translator(folder: Path, chain: Chain) -> Translator:
+    """It redraws every pixel, and removes whatever it was trained to."""
+    network = load_network(WrappingTranslator, folder, chain.device)
+
+    def translate(crops: np.ndarray, remove: Domain) -> tuple[np.ndarray, np.ndarray]:
+        images = to_tensor(crops, chain.device)
+        with torch.inference_mode(), mixed_precision(chain.device):
+            recovered = network(images, chain.sketch(images)[:, :3])[-1]
+        return to_pictures(recovered), np.full(crops.shape[:3], 255, np.uint8)
+
+    return translate

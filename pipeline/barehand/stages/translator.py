@@ -1,0 +1,36 @@
+from itertools import islice
+
+from barehand.recover.chain import paper_translator
+from barehand.recover.module_scores import STRIPS, HeldOut, strips
+from barehand.recover.scores import gain_on_twins
+from barehand.stages.domains import catalogue
+from barehand.stages.job import Job
+from barehand.stages.paper import chain, repeating, structure_of
+from barehand.stages.scores import write_scores
+from barehand.stages.training import renders, trained, training_pools
+from barehand.train.frozen import Frozen
+from barehand.train.pairs import DadBatches
+from barehand.train.wrapper import WrapperObjective
+
+
+def run(job: Job) -> None:
+    settings, modules = job.params.translator, chain(job)
+    batches = DadBatches(
+        training_pools(job),
+        job.params.paper.partner,
+        pairs=settings.schedule.batch,
+        judged=settings.dad.judged,
+        modes=tuple(settings.removes),
+        rendered=settings.rendered,
+    )
+    sketch = Frozen(modules.sketch, modules.cache)
+    trained(job, lambda: WrapperObjective(sketch, settings), repeating(job, batches), settings.schedule)
+
+    translator, crops, pictures = paper_translator(job.out, modules), catalogue(job.params), {}
+    for mode in settings.removes:
+        first = list(islice(crops.samples(mode, "test"), STRIPS)) or list(islice(renders(mode, "test"), STRIPS))
+        strip = strips(modules.sketch, translator, HeldOut(first, structure_of(job), modules.device))
+        pictures[f"{mode}-input-seen-patches-mask-structure-output"] = strip
+    write_scores(
+        job, gain_on_twins(translator, {mode: list(renders(mode, "test")) for mode in settings.removes}), pictures
+    )
