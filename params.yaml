@@ -64,6 +64,7 @@ compact:  # the default translator
   schedule:
     steps: 1500
     batch: 12
+    optimiser: muon  # or adam, the paper's, which needs several times the steps
     learning_rate: 0.002
     anneal: true  # warm up, then decay to 0
     ema: 0.99  # decay of the average of weights that is kept
@@ -77,11 +78,11 @@ paper:  # the paper's chain: the six sections after this one
 
 saliency:  # App B
   width: 8
-  schedule: {steps: 150, batch: 8, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 150, batch: 8, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 patch_saliency:
   width: 64
-  schedule: {steps: 60, batch: 8, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 60, batch: 8, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 tokenizer:  # Eq 2
   backbone: resnet10t
@@ -92,20 +93,20 @@ tokenizer:  # Eq 2
   anneal_steps: 100  # over which the KL weight rises and the Gumbel temperature falls
   judged: 2  # maps a batch that the PatchGAN sees
   discriminator_width: 8
-  schedule: {steps: 200, batch: 8, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 200, batch: 8, optimiser: muon, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 sketcher:  # Eq 3 and 4
   width: 96
   depth: 2
   masked: 0.5  # the share of patches that are hidden, gamma
   token_loss: cross_entropy  # or squared
-  schedule: {steps: 200, batch: 8, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 200, batch: 8, optimiser: muon, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 sketcher_finetune:  # Eq 6
   unlabelled: 2  # photos a batch
   fixed_point: 10.0
   reconstruction: 50.0
-  schedule: {steps: 50, batch: 8, learning_rate: 0.0005, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 50, batch: 8, optimiser: muon, learning_rate: 0.0005, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 translator:  # the paper's
   removes: [markers, objects]
@@ -114,7 +115,7 @@ translator:  # the paper's
   width: 8  # of the finest wrapper
   rendered: 0.75
   dad: {judged: 1, discriminator_width: 8, paired: 2.0, background: 0.2, adversarial: 0.002}
-  schedule: {steps: 150, batch: 5, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 150, batch: 5, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 evaluate:
   extractors: [inception_v3.tv_in1k, vit_small_patch16_224.dino]  # timm names, or fid-inception

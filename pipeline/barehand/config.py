@@ -95,6 +95,7 @@ class Partner(Section):
 class Schedule(Section):
     steps: Count
     batch: Count
+    optimiser: Literal["adam", "muon"]
     learning_rate: Annotated[float, Gt(0)]
     anneal: bool
     ema: Annotated[float, Interval(ge=0, lt=1)]
@@ -140,7 +141,7 @@ class Saliency(Section):
 class Tokenizer(Section):
     backbone: Literal["resnet10t", "resnet18", "resnet34", "resnet50"]
     width: Width
-    codebook: Count
+    codebook: Literal[64, 128, 256, 512, 1024, 2048, 4096]
     kl: Weight
     adversarial: Weight
     anneal_steps: Count

@@ -45,6 +45,7 @@ FAMILIES = {
         ("out", "----"),
     ],
 }
+JITTER = np.array([1.5, 4, 5, 4])
 FULL_SPREAD = np.array([18, 2, -12, -28])
 
 
@@ -55,11 +56,18 @@ def key_pose(thumb: str, fingers: str, spread: float) -> np.ndarray:
     return np.vstack([THUMBS[thumb], np.column_stack([fan, flexion])])
 
 
+# [shapes, 2, 5, 4] for each family: fingers together, and fanned out.
+_KEY_POSES = {
+    family: np.array([[key_pose(*shape, 0), key_pose(*shape, 1)] for shape in shapes])
+    for family, shapes in FAMILIES.items()
+}
+
+
 def sample_pose(rng: np.random.Generator, family: str) -> np.ndarray:
     """One of the family's shapes, moved a little towards any other shape, within the joint limits."""
-    other = list(FAMILIES)[rng.integers(len(FAMILIES))]
-    spread = rng.random()
-    near, far = (key_pose(*FAMILIES[name][rng.integers(len(FAMILIES[name]))], spread) for name in (family, other))
-    blend = 0.4 * rng.random() ** 2
-    jitter = rng.normal(0, [1.5, 4, 5, 4], (5, 4))
-    return np.clip(near + blend * (far - near) + jitter, LOWER, UPPER)
+    own, other, other_shape, spread, drift = rng.random(5)
+    near, far = _KEY_POSES[family], list(_KEY_POSES.values())[int(other * len(FAMILIES))]
+    near, far = near[int(own * len(near))], far[int(other_shape * len(far))]
+    together, fanned = near + 0.4 * drift**2 * (far - near)
+    pose = together + spread * (fanned - together) + JITTER * rng.standard_normal((5, 4))
+    return np.minimum(np.maximum(pose, LOWER), UPPER)

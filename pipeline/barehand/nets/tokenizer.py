@@ -3,11 +3,21 @@
 from functools import partial
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 
-from barehand.nets.blocks import SLOPE, Residual
+from barehand.nets.blocks import SLOPE, Residual, conv
 
 FINAL_TEMPERATURE = 0.5
+
+
+def code_vectors(codebook: int) -> Tensor:
+    """[codebook, bits]: the corners of a cube, as -1 and 1.
+
+    A learned codebook soon leaves most codes unused. Fixed corners are all in use from the first step.
+    """
+    bits = codebook.bit_length() - 1
+    return 2.0 * (torch.arange(codebook)[:, None] >> torch.arange(bits) & 1) - 1
 
 
 class MapDecoder(nn.Module):
@@ -16,15 +26,14 @@ class MapDecoder(nn.Module):
     def __init__(self, codebook: int, width: int) -> None:
         super().__init__()
         widths = [4 * width, 2 * width, width, width // 2]
-        codes = nn.Conv2d(codebook, widths[0], 1, bias=False)
-        nn.init.normal_(codes.weight)  # an embedding: its input sums to 1
-        layers: list[nn.Module] = [codes, Residual(widths[0])]
+        self.codes = nn.Buffer(code_vectors(codebook), persistent=False)
+        layers: list[nn.Module] = [conv(self.codes.shape[1], widths[0]), Residual(widths[0])]
         for coarse, fine in pairwise(widths):
             layers += [Residual(coarse), nn.ConvTranspose2d(coarse, fine, 4, 2, 1), nn.LeakyReLU(SLOPE)]
         self.layers = nn.Sequential(*layers, nn.ConvTranspose2d(widths[-1], 3, 4, 2, 1))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers(tokens).float()
+        return self.layers((tokens.permute(0, 2, 3, 1) @ self.codes).permute(0, 3, 1, 2)).float()
 
 
 class Tokenizer(nn.Module):
@@ -41,11 +50,12 @@ class Tokenizer(nn.Module):
             channels=(width, 2 * width, 4 * width, 8 * width),
             norm_layer=partial(timm.layers.GroupNorm, num_groups=8),
         )
-        self.encoder = nn.Sequential(resnet, nn.Conv2d(resnet.num_features, codebook, 1))
         self.decoder = MapDecoder(codebook, width)
+        self.encoder = nn.Sequential(resnet, nn.Conv2d(resnet.num_features, self.decoder.codes.shape[1], 1))
 
     def logits(self, structure: Tensor) -> Tensor:
-        return self.encoder(structure).float()
+        """Each code's agreement with the encoder's output."""
+        return (self.encoder(structure).permute(0, 2, 3, 1) @ self.decoder.codes.T).permute(0, 3, 1, 2).float()
 
     def forward(self, structure: Tensor) -> Tensor:
         """T_s, without training's Gumbel noise."""

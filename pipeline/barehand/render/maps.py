@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from barehand.config import STRUCTURES, Structure
 from barehand.media.images import to_bytes
 from barehand.store.shards import Row
 
 DEPTH_UNITS_PER_METRE = 10_000
 DEPTH_RANGE_METRES = 0.25
 PARTS = 16
-MAP_COLUMNS = [("size", pa.int32()), ("normal", pa.binary()), ("depth", pa.binary()), ("iuv", pa.binary())]
-_ZSTD = pa.Codec("zstd", compression_level=1)
 
 
 class Surface(NamedTuple):
@@ -25,39 +24,62 @@ class Surface(NamedTuple):
 
 
 class Maps(NamedTuple):
-    """All three are 0 off the hand."""
+    """Values for the P pixels of the mask, row by row.
 
-    normal: np.ndarray  # [S, S, 3] uint8: (n + 1) / 2 with x right, y up and z towards the camera
-    depth: np.ndarray  # [S, S] uint16, tenths of a millimetre
-    iuv: np.ndarray  # [S, S, 3] uint8: part (MANO's joint + 1), then u and v
+    A hand fills a quarter of its image. Leaving the rest out saves nearly what compression would, at no cost.
+    """
+
+    mask: np.ndarray  # [S, S] bool
+    normals: np.ndarray  # [3, P] uint8: (n + 1) / 2 with x right, y up and z towards the camera
+    depths: np.ndarray  # [P] uint16, tenths of a millimetre
+    iuvs: np.ndarray  # [3, P] uint8: part (MANO's joint + 1), then u and v
 
     @property
-    def mask(self) -> np.ndarray:
-        return self.depth > 0
+    def normal(self) -> np.ndarray:
+        return self._image(self.normals)
 
-    def to_row(self) -> Row:
-        blobs = {name: _ZSTD.compress(array, asbytes=True) for name, array in self._asdict().items()}
-        return {"size": len(self.depth), **blobs}
+    @property
+    def depth(self) -> np.ndarray:
+        return self._image(self.depths[None])[..., 0]
 
-    @classmethod
-    def from_row(cls, row: Row) -> "Maps":
-        size = row["size"]
+    @property
+    def iuv(self) -> np.ndarray:
+        return self._image(self.iuvs)
 
-        def unpack(name: str, dtype: str, *channels: int) -> np.ndarray:
-            array = np.empty((size, size, *channels), dtype)
-            return np.frombuffer(_ZSTD.decompress(row[name], array.nbytes), dtype).reshape(array.shape)
-
-        return cls(unpack("normal", "u1", 3), unpack("depth", "<u2"), unpack("iuv", "u1", 3))
-
-    def pictures(self) -> dict[str, np.ndarray]:
-        """The maps as 8-bit RGB, for networks and for the eye.
+    def picture(self, kind: Structure) -> np.ndarray:
+        """A map as 8-bit RGB, for networks and for the eye.
 
         One view does not tell distance, so depth is relative: brightest at the hand's nearest point.
         """
-        behind = (self.depth - self.depth[self.mask].min(initial=2**16 - 1).astype(float)) / DEPTH_UNITS_PER_METRE
-        nearness = to_bytes(np.maximum(1 - behind / DEPTH_RANGE_METRES, 0.2) * self.mask)
-        parts_spread_out = self.iuv * np.array([255 // PARTS, 1, 1], np.uint8)
-        return {"normal": self.normal, "depth": np.dstack([nearness] * 3), "iuv": parts_spread_out}
+        if kind == "depth":
+            behind = (self.depths - self.depths.min(initial=2**16 - 1)) / DEPTH_UNITS_PER_METRE
+            return self._image(np.stack([to_bytes(np.maximum(1 - behind / DEPTH_RANGE_METRES, 0.2))] * 3))
+        return (
+            self.normal if kind == "normal" else self._image(self.iuvs * np.array([[255 // PARTS], [1], [1]], np.uint8))
+        )
+
+    def pictures(self) -> dict[str, np.ndarray]:
+        return {kind: self.picture(kind) for kind in STRUCTURES}
+
+    def to_row(self) -> Row:
+        arrays = self._replace(mask=np.packbits(self.mask))._asdict()
+        return {"size": len(self.mask), **{name: array.tobytes() for name, array in arrays.items()}}
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Maps":
+        mask, normals, iuvs = (np.frombuffer(row[name], np.uint8) for name in ("mask", "normals", "iuvs"))
+        mask = np.unpackbits(mask, count=row["size"] ** 2).reshape(row["size"], -1).view(bool)
+        return cls(mask, normals.reshape(3, -1), np.frombuffer(row["depths"], "<u2"), iuvs.reshape(3, -1))
+
+    def _image(self, values: np.ndarray) -> np.ndarray:
+        """[C, P] -> [S, S, C], 0 off the hand."""
+        image = np.zeros((*self.mask.shape, len(values)), values.dtype)
+        for channel, plane in enumerate(values):
+            image[..., channel][self.mask] = plane
+        return image
+
+
+MAP_COLUMNS = [("size", pa.int32()), *((name, pa.binary()) for name in Maps._fields)]
 
 
 def normal_error_degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:

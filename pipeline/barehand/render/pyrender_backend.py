@@ -25,8 +25,8 @@ def render_maps(surface: Surface, intrinsics: np.ndarray, size: int) -> Maps:
     iuv, _ = _draw(corners, np.arange(len(corners)).reshape(-1, 3), labels, intrinsics, size)
 
     hand = depth > 0
-    normal[hand] = 128 + 127.49 * trimesh.unitize(normal[hand] - 127.5)
-    return Maps(normal, (depth * DEPTH_UNITS_PER_METRE).round().astype(np.uint16), iuv)
+    normals = (128 + 127.49 * trimesh.unitize(normal[hand] - 127.5)).astype(np.uint8)
+    return Maps(hand, normals.T, (depth[hand] * DEPTH_UNITS_PER_METRE).round().astype(np.uint16), iuv[hand].T)
 
 
 def _draw(
@@ -39,8 +39,7 @@ def _draw(
     scene.add(pyrender.Mesh([pyrender.Primitive(positions, color_0=colours, indices=faces, material=white)]))
     # OpenGL puts pixel centres at halves.
     scene.add(pyrender.IntrinsicsCamera(fx, fy, cx + 0.5, cy + 0.5, znear=0.05, zfar=6.5))
-    colour, depth = renderer.render(scene, pyrender.RenderFlags.FLAT)  # FLAT skips lighting and gamma
-    return colour.copy(), depth
+    return renderer.render(scene, pyrender.RenderFlags.FLAT)  # FLAT skips lighting and gamma
 
 
 @cache

@@ -1,9 +1,14 @@
-"""A z-buffer rasteriser in Numba. It samples pixel centres and interpolates with perspective."""
+"""A z-buffer rasteriser in Numba. It samples pixel centres and interpolates with perspective.
+
+Indices are cast to unsigned so that Numba does not test each for being negative, which would stop SIMD.
+"""
 
 import numpy as np
-from numba import njit
+from numba import float32, int32, njit, uint64
 
 NEAR_METRES = 0.01
+LANES = 16  # a triangle's rows are drawn in whole vectors of this many pixels, without branches
+OVERLAP = np.float32(-1e-4)  # triangles reach this far past their edges, so that rounding leaves no pinholes
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -11,44 +16,58 @@ compiled = njit(cache=True, nogil=True, error_model="numpy")
 def rasterise(
     vertices: np.ndarray, faces: np.ndarray, intrinsics: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest triangle at each pixel: its index [S, S], -1 for none, and its weights [S, S, 3].
+    """The index [S, S] of the nearest triangle at each pixel, -1 for none, and the triangles' planes [F, 3, 3].
 
-    The weights are the corners' barycentric weights over depth: their sum is 1 / depth. They are
-    undefined where there is no triangle. Triangles that face away or reach behind the camera are skipped.
+    `planes[face] @ (x, y, 1)` are a pixel's barycentric weights, each over its corner's depth; they sum to
+    1 / depth. Triangles that face away or reach behind the camera are skipped.
     """
     inverse_z = 1 / vertices[:, 2].astype(np.float64)
     xs = (intrinsics[0, 0] * vertices[:, 0] + intrinsics[0, 1] * vertices[:, 1]) * inverse_z + intrinsics[0, 2]
     ys = intrinsics[1, 1] * vertices[:, 1] * inverse_z + intrinsics[1, 2]
-    nearest = np.full((size, size), -1, np.int32)
-    weights = np.empty((size, size, 3), np.float32)
+    stride = size + LANES
+    nearest, nearness = np.full(size * stride, -1, np.int32), np.zeros(size * stride, np.float32)
+    planes = np.zeros((len(faces), 3, 3))
     for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        a, b, c = uint64(faces[face, 0]), uint64(faces[face, 1]), uint64(faces[face, 2])
         area = (xs[b] - xs[a]) * (ys[c] - ys[a]) - (xs[c] - xs[a]) * (ys[b] - ys[a])
         if not area < 0 or min(vertices[a, 2], vertices[b, 2], vertices[c, 2]) < NEAR_METRES:
             continue
+        for corner, (own, p, q) in enumerate(((a, b, c), (b, c, a), (c, a, b))):
+            scale = inverse_z[own] / area
+            planes[face, corner, 0] = (ys[p] - ys[q]) * scale
+            planes[face, corner, 1] = (xs[q] - xs[p]) * scale
+            planes[face, corner, 2] = (xs[p] * ys[q] - xs[q] * ys[p]) * scale
+
         left, right = _pixels_between(xs[a], xs[b], xs[c], size)
         top, bottom = _pixels_between(ys[a], ys[b], ys[c], size)
-        scale_a, scale_b, scale_c = inverse_z[a] / area, inverse_z[b] / area, inverse_z[c] / area
+        width = uint64(max(0, right - left + LANES - 1) // LANES * LANES)
+        da, db, dc = float32(planes[face, 0, 0]), float32(planes[face, 1, 0]), float32(planes[face, 2, 0])
         for y in range(top, bottom):
-            ay, by, cy = ys[a] - y, ys[b] - y, ys[c] - y
-            for x in range(left, right):
-                ax, bx, cx = xs[a] - x, xs[b] - x, xs[c] - x
-                wa, wb, wc = (
-                    (bx * cy - cx * by) * scale_a,
-                    (cx * ay - ax * cy) * scale_b,
-                    (ax * by - bx * ay) * scale_c,
-                )
-                if min(wa, wb, wc) < 0:
-                    continue
-                if nearest[y, x] < 0 or wa + wb + wc > weights[y, x, 0] + weights[y, x, 1] + weights[y, x, 2]:
-                    nearest[y, x] = face
-                    weights[y, x, 0], weights[y, x, 1], weights[y, x, 2] = wa, wb, wc
-    return nearest, weights
+            first = _weights_at(planes, face, left, y)
+            a0, b0, c0, row = float32(first[0]), float32(first[1]), float32(first[2]), uint64(y * stride + left)
+            for step in range(width):
+                x = float32(int32(step))
+                wa, wb, wc = a0 + da * x, b0 + db * x, c0 + dc * x
+                before = nearness[row + step]
+                wins = (wa >= OVERLAP) & (wb >= OVERLAP) & (wc >= OVERLAP) & (wa + wb + wc > before)
+                nearness[row + step] = wa + wb + wc if wins else before
+                nearest[row + step] = int32(face) if wins else nearest[row + step]
+    return nearest.reshape(size, stride)[:, :size], planes
+
+
+@njit(inline="always")
+def _weights_at(planes: np.ndarray, face: int, x: int, y: int) -> tuple[float, float, float]:
+    f = uint64(face)
+    return (
+        planes[f, 0, 0] * x + planes[f, 0, 1] * y + planes[f, 0, 2],
+        planes[f, 1, 0] * x + planes[f, 1, 1] * y + planes[f, 1, 2],
+        planes[f, 2, 0] * x + planes[f, 2, 1] * y + planes[f, 2, 2],
+    )
 
 
 @compiled
 def interpolate(
-    nearest: np.ndarray, weights: np.ndarray, faces: np.ndarray, values: np.ndarray
+    nearest: np.ndarray, planes: np.ndarray, faces: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Vertex values [V, C] at each pixel [S, S, C], and depth [S, S]; both are 0 where there is no triangle."""
     size, channels = len(nearest), values.shape[1]
@@ -58,7 +77,7 @@ def interpolate(
         for x in range(size):
             face = nearest[y, x]
             if face >= 0:
-                wa, wb, wc = weights[y, x, 0], weights[y, x, 1], weights[y, x, 2]
+                wa, wb, wc = _weights_at(planes, face, x, y)
                 a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
                 depth[y, x] = z = 1 / (wa + wb + wc)
                 for k in range(channels):

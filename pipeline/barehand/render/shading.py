@@ -51,5 +51,5 @@ def draw(solids: Sequence[Solid], lighting: Lighting, intrinsics: np.ndarray, si
     faces = np.vstack([solid.faces + start for solid, start in zip(solids, starts, strict=False)]).astype(np.int32)
     vertices = np.vstack([solid.vertices for solid in solids]).astype(np.float32)
     colours = np.vstack([lighting.shade(solid) for solid in solids]).astype(np.float32)
-    nearest, weights = rasterise(vertices, faces, intrinsics, size)
-    return Layer(*interpolate(nearest, weights, faces, colours), nearest)
+    nearest, planes = rasterise(vertices, faces, intrinsics, size)
+    return Layer(*interpolate(nearest, planes, faces, colours), nearest)

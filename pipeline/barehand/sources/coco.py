@@ -127,4 +127,4 @@ def _locate(root: Path, name: str) -> Path:
     relative = Path(os.path.normpath(PureWindowsPath(name).as_posix()))
     if relative.is_absolute() or ".." in relative.parts:
         raise ValueError(f"the path {name} leads out of the source's folder")
-    return root / relative if (root / relative).exists() else root / "images" / relative
+    return next((path for path in (root / relative, root / "images" / relative) if path.exists()), root / relative)

@@ -14,7 +14,7 @@ Row = dict[str, Any]
 
 FORMAT_VERSION = 1
 FORMAT_KEY = b"barehand.format"
-ROW_GROUP_BYTES = 16 * 2**20
+ROW_GROUP_BYTES = 4 * 2**20
 ROW_GROUP_ROWS = 4096
 
 
@@ -35,7 +35,7 @@ def write_shard(path: Path, schema: pa.Schema, rows: Iterable[Row]) -> int:
     """Stream rows to one file, which appears only when whole. Returns the number of rows."""
     schema = schema.with_metadata({**(schema.metadata or {}), FORMAT_KEY: str(FORMAT_VERSION)})
     count = 0
-    # Nearly all bytes are pictures that are already compressed.
+    # Nearly all bytes are pictures, which are already compressed or packed.
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with atomic(path) as partial, pq.ParquetWriter(partial, schema, **options) as writer:
         for group in _row_groups(rows):

@@ -44,8 +44,9 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
     """Leave `objective.model` holding its averaged weights. Continues from `run.checkpoint` if it exists."""
     objective.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     players, kept = nn.ModuleDict(objective.players()), _trainable(objective.model)
-    optimisers: dict[str, torch.optim.Optimizer] = {
-        name: torch.optim.Adam(_trainable(player), betas=objective.adam_betas, fused=True)
+    optimisers = {
+        # Discriminators always take Adam: they need not learn faster than the model that they judge.
+        name: _optimiser(schedule.optimiser if player is objective.model else "adam", player, objective.adam_betas)
         for name, player in players.items()
     }
     state = State(players, optimisers, [parameter.detach().clone() for parameter in kept])
@@ -120,6 +121,14 @@ def _take_turns(
 @torch.no_grad()
 def _update_average(average: list[Tensor], latest: list[Tensor], decay: float) -> None:
     torch._foreach_lerp_(average, latest, 1 - decay)
+
+
+def _optimiser(kind: str, network: nn.Module, betas: tuple[float, float]) -> torch.optim.Optimizer:
+    if kind == "adam":
+        return torch.optim.Adam(_trainable(network), betas=betas, fused=True)
+    from timm.optim import Muon  # slow to import
+
+    return Muon(_trainable(network), momentum=0.9, nesterov=True, ns_steps=4, betas=betas)
 
 
 def _trainable(network: nn.Module) -> list[Tensor]:

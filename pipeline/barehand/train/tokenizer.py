@@ -45,7 +45,7 @@ class PriorBatches:
 
     def __call__(self, rng: np.random.Generator) -> Arrays:
         rows = (self.priors[int(index)] for index in rng.integers(len(self.priors), size=self.batch))
-        maps = (Maps.from_row(row).pictures()[self.structure] for row in rows)
+        maps = (Maps.from_row(row).picture(self.structure) for row in rows)
         return {"structure": np.stack([moved_structure(m, self.structure, random_move(rng, len(m))) for m in maps])}
 
 

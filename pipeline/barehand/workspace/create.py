@@ -38,14 +38,14 @@ def create(workspace: Path, profile: Profile) -> None:
 def upgrade(workspace: Path) -> None:
     """Take this version's graph and new parameters. Every value that the user has stays."""
     current = read_params(workspace)
-    _write(workspace, _overlaid(profile_params(current.get("profile", "lab")), current))
+    _write(workspace, overlaid(profile_params(current.get("profile", "lab")), current))
 
 
 def profile_params(profile: Profile) -> Any:
     changes = TEMPLATES / "profiles" / f"{profile}.yaml"
     if not changes.is_file():
         raise BarehandError(f"{PARAMS}: there is no profile named {profile!r}")
-    return _overlaid(read_yaml(TEMPLATES / "profiles" / "demo.yaml"), read_yaml(changes))
+    return overlaid(read_yaml(TEMPLATES / "profiles" / "demo.yaml"), read_yaml(changes))
 
 
 def workspace_graph() -> Any:
@@ -67,10 +67,10 @@ def _write(workspace: Path, params: Any) -> None:
     write_yaml(workspace_graph(), workspace / GRAPH)
 
 
-def _overlaid(base: Any, changes: Any) -> Any:
+def overlaid(base: Any, changes: Any) -> Any:
     for key, value in changes.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict) and key not in OPEN_SECTIONS:
-            _overlaid(base[key], value)
+            overlaid(base[key], value)
         else:
             base[key] = value
     return base

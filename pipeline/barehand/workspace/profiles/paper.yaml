@@ -19,10 +19,10 @@ paper:
   partner: {whole: 0.15, widen: 0.0}
 saliency:
   width: 32
-  schedule: {steps: 50000, batch: 16, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
+  schedule: {steps: 50000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
 patch_saliency:
   width: 512
-  schedule: {steps: 10000, batch: 16, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
+  schedule: {steps: 10000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
 tokenizer:
   backbone: resnet50
   width: 64
@@ -30,25 +30,25 @@ tokenizer:
   anneal_steps: 5000
   judged: 16
   discriminator_width: 64
-  schedule: {steps: 100000, batch: 16, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
+  schedule: {steps: 100000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
 sketcher:
   width: 512
   depth: 12
   masked: 0.75
   token_loss: squared
-  schedule: {steps: 100000, batch: 16, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
+  schedule: {steps: 100000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
 sketcher_finetune:
   unlabelled: 16
   fixed_point: 1.0
   reconstruction: 1.0
-  schedule: {steps: 20000, batch: 16, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
+  schedule: {steps: 20000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
 translator:
   backbone_weights: vgg16.tv_in1k
   backbone_width: 64
   width: 64
   rendered: 0.0
   dad: {judged: 16, discriminator_width: 64, paired: 0.0, background: 1.0, adversarial: 1.0}
-  schedule: {steps: 100000, batch: 16, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
+  schedule: {steps: 100000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
 evaluate:
   extractors: [fid-inception, vit_base_patch8_224.dino]
 release: {name: hands, translator: paper-normal}

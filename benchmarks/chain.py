@@ -1,0 +1,53 @@
+"""Train the paper's chain on real photos and renders, and print each module's held-out figures.
+
+python benchmarks/chain.py HANDS WORKSPACE
+
+HANDS is the photo collection that docs/benchmarks.md describes. Run it again to resume.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from green_screen import composite
+
+from barehand.device import pick_device
+from barehand.nets.saliency import SaliencyNet
+from barehand.recover.module_scores import HeldOut
+from barehand.sources.crop import crop
+from barehand.sources.readers import read_source
+from barehand.train.weights import load_network
+from barehand.workspace.create import create, overlaid
+from barehand.workspace.documents import read_yaml, write_yaml
+
+SOURCES = {"bare/hagrid": "bare", "bare/asl": "bare", "bare/ti1k": "bare", "occluded/cartons": "objects"}
+
+
+def set_up(hands: Path, workspace: Path) -> None:
+    create(workspace, "lab")
+    params = workspace / "params.yaml"
+    write_yaml(overlaid(read_yaml(params), read_yaml(Path(__file__).with_suffix(".yaml"))), params)
+    keyed = composite(hands / "bare/green-screen", hands / "backgrounds", False, workspace / "green-screen")
+    for path, domain in {keyed: "bare", **{hands / name: domain for name, domain in SOURCES.items()}}.items():
+        subprocess.run(["barehand", "add-source", path.name, path, "--domain", domain], cwd=workspace, check=True)
+
+
+def green_screen_iou(hands: Path, workspace: Path) -> None:
+    folder = composite(hands / "bare/green-screen", hands / "backgrounds", True, workspace / "green-screen-held-out")
+    crops = [crop(sample, 256, 1.5) for sample in read_source(folder, "held-out", "coco")]
+    held_out = HeldOut(crops, "normal", pick_device())
+    saliency = load_network(SaliencyNet, workspace / "data/models/paper-normal/saliency", held_out.device)
+    iou = held_out.mask_iou(held_out.through(saliency, held_out.images).sigmoid())
+    print(f"saliency on {len(crops)} held-out green-screen photos: IoU {iou:.3f}")
+
+
+if __name__ == "__main__":
+    hands, workspace = (Path(argument).resolve() for argument in sys.argv[1:])
+    if not workspace.exists():
+        set_up(hands, workspace)
+    subprocess.run(["dvc", "repro", "saliency"], cwd=workspace, check=True)
+    green_screen_iou(hands, workspace)
+    subprocess.run(["dvc", "repro", "translator"], cwd=workspace, check=True)
+    for scores in sorted(workspace.glob("data/models/paper-normal/*/scores.json")):
+        print(scores.parent.name, json.loads(scores.read_text()))

@@ -1,0 +1,26 @@
+# The paper's chain at the paper's resolution and codebook, at widths and lengths that a CPU can train.
+priors: {count: 10000}
+renders: {train: 1000, test: 100}
+paper: {structures: [normal], distinct_batches: 700}
+saliency:
+  width: 16
+  schedule: {steps: 1500, batch: 6, learning_rate: 0.004}
+patch_saliency:
+  width: 128
+  schedule: {steps: 300, batch: 4}
+tokenizer:
+  width: 24
+  codebook: 512
+  anneal_steps: 500
+  judged: 1
+  schedule: {steps: 2400, batch: 3, learning_rate: 0.004}
+sketcher:
+  depth: 12
+  masked: 0.75
+  schedule: {steps: 1200, batch: 4, learning_rate: 0.003}
+sketcher_finetune:
+  schedule: {steps: 300, batch: 4}
+translator:
+  removes: [markers]
+  width: 16
+  schedule: {steps: 1800, batch: 3, learning_rate: 0.004}

@@ -1,0 +1,71 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import barehand  # noqa: F401  (turns telemetry off before DVC or Prefect is imported)
+
+pytest_plugins = ["s3_servers", "fake_mano"]
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith(("AWS_PROFILE", "AWS_ENDPOINT", "PREFECT_API"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",  # nothing listens; the S3 fixtures put their own in its place
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def prefect_home(tmp_path_factory):
+    os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
+
+
+@pytest.fixture(scope="session")
+def studio():
+    from barehand.hand.open_hand import open_hand_folder
+    from barehand.render.priors import Studio
+
+    return Studio(open_hand_folder(), size=64, margin=1.5, seed=0)
+
+
+@pytest.fixture(scope="session")
+def hands(studio):
+    from barehand.hand.model import load_hands
+
+    return load_hands(studio.hands)
+
+
+@pytest.fixture(scope="session")
+def renders(studio):
+    from barehand.config import DOMAINS
+    from barehand.render.photos import render_photos
+
+    return {domain: list(render_photos(studio, domain, domain, range(12))) for domain in DOMAINS}
+
+
+@pytest.fixture(scope="session")
+def pools(renders, tmp_path_factory):
+    from barehand.train.pools import Pool, Pools
+
+    folder = tmp_path_factory.mktemp("pools")
+    pools = {domain: Pool(folder / domain, samples) for domain, samples in renders.items()}
+    return Pools(photos=pools, renders=pools)
+
+
+@pytest.fixture(scope="session")
+def demo():
+    from barehand.workspace.create import profile_params
+    from barehand.workspace.params import checked_params
+
+    return checked_params(profile_params("demo"))

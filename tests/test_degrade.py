@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from barehand.config import MODES, Partner
+from barehand.degrade.augment import moved, moved_structure, random_move
+from barehand.degrade.example import Example
+from barehand.degrade.partner import MARKERS, degraded
+from barehand.hand.views import sample_views
+from barehand.metrics.paired import iou
+from barehand.render.maps import normal_error_degrees
+from barehand.render.numba_backend import render_maps
+from barehand.render.priors import surface_of
+from barehand.seeds import rng_for
+from barehand.train.pairs import DadBatches
+
+
+def only(kind, widen=0.0):
+    return Partner(**{name: float(name == kind) for name in MARKERS}, widen=widen)
+
+
+@given(st.integers(0))
+def test_an_augmented_normal_map_matches_a_render_of_the_moved_mesh(hands, seed):
+    rng, size = rng_for(seed), 192
+    (view,) = sample_views(hands, [rng], size, margin=2.2)
+    move = random_move(rng, size)
+    augmented = moved_structure(render_maps(surface_of(view), view.intrinsics, size).normal, "normal", move)
+
+    turn = np.eye(3)
+    turn[:2, :2] = move[:, :2] / np.sqrt(abs(np.linalg.det(move[:, :2])))
+    surface = surface_of(view)._replace(vertices=(view.vertices @ turn.T).astype(np.float32))
+    if np.linalg.det(turn) < 0:  # now the other hand
+        surface = surface._replace(faces=surface.faces[:, ::-1].copy())
+    truth = render_maps(surface, np.vstack([move, [0, 0, 1]]) @ view.intrinsics @ turn.T, size)
+
+    both = truth.mask & augmented.any(axis=2)
+    assert iou(truth.mask, augmented.any(axis=2)) > 0.93
+    assert np.median(normal_error_degrees(augmented[both], truth.normal[both])) < 4
+
+
+def test_moving_an_iuv_map_invents_no_part(renders):
+    iuv = renders["bare"][0].pixels("iuv")
+    assert set(np.unique(moved_structure(iuv, "iuv", random_move(rng_for(0), 64))[..., 0])) <= set(
+        np.unique(iuv[..., 0])
+    )
+
+
+@given(st.integers(0))
+def test_keypoints_move_with_the_image(renders, seed):
+    example = Example.from_sample(renders["bare"][0])
+    x, y = example.keypoints[9, :2]
+    dot = np.exp(-np.square(np.indices((64, 64)) - [[[y]], [[x]]]).sum(axis=0) / 8)
+    result = moved(replace(example, image=np.uint8(255 * np.dstack([dot] * 3))), random_move(rng_for(seed), 64))
+    moments = cv2.moments(result.image[..., 0])
+    assert np.array([moments["m10"], moments["m01"]]) / moments["m00"] == pytest.approx(
+        result.keypoints[9, :2], abs=0.15
+    )
+
+
+@pytest.mark.parametrize("kind", MARKERS)
+@pytest.mark.parametrize("has_keypoints", [True, False])
+def test_degradations_change_only_the_hand_and_say_where(renders, kind, has_keypoints):
+    for index, sample in enumerate(renders["bare"]):
+        example = Example.from_sample(sample if has_keypoints else replace(sample, keypoints=None))
+        result = degraded(example, "markers", only(kind), rng_for(index))
+        changed = (result.image != example.image).any(axis=2)
+        assert changed.any()
+        assert not changed[example.hand == 0].any() and not changed[result.cover == 0].any()
+        np.testing.assert_array_equal(result.bare, example.image)
+
+
+def test_widening_lets_marks_stick_out(renders):
+    example = Example.from_sample(renders["bare"][0])
+    covers = [degraded(example, "markers", only("spot", 0.05), rng_for(index)).cover for index in range(10)]
+    assert np.max(covers, axis=0)[example.hand == 0].any()
+
+
+def test_a_crop_with_no_labels_at_all_can_be_degraded(renders):
+    example = Example.from_sample(replace(renders["bare"][0], keypoints=None, mask=None))
+    for mode in MODES:
+        assert degraded(example, mode, only("line"), rng_for(0)).cover.any()
+
+
+def test_untouched_pairs_ask_for_no_change(pools):
+    batch = DadBatches(pools, only("spot"), pairs=8, judged=2, untouched=1)(rng_for(0))
+    assert batch["cover"][:2].any(axis=(1, 2)).all() and not batch["cover"][2:].any()
+    np.testing.assert_array_equal(batch["image"][2:], batch["bare"][2:])
+    np.testing.assert_array_equal(batch["unpaired_mode"], batch["mode"][:2])

@@ -1,0 +1,158 @@
+"""Each loss against a value worked out by hand."""
+
+import math
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn, tensor
+
+from barehand.config import Dad
+from barehand.nets.sketcher import masked_patches
+from barehand.train import dad
+from barehand.train.compact import matte_target, structure_loss
+from barehand.train.dad import DadObjective, Translation, background_loss, fooling_loss, judging_loss
+from barehand.train.saliency import patch_targets, saliency_loss
+from barehand.train.sketcher import fixed_point_loss, token_loss
+from barehand.train.tokenizer import TokenizerObjective, annealed, kl_from_uniform, least_squares
+
+LN2, LN3 = math.log(2), math.log(3)
+
+
+def image(*rows):
+    return tensor([[rows]], dtype=torch.float32)
+
+
+def approx(value):
+    return pytest.approx(value, abs=1e-5)
+
+
+def test_saliency_ignores_padding():
+    # Probabilities 1/2 and 3/4 for hand pixels; the third pixel is padding.
+    loss = saliency_loss(image([0, LN3, -9]), image([1, 1, 1]), image([1, 1, 0]))
+    assert loss.item() == approx((LN2 + math.log(4 / 3)) / 2)
+
+
+def test_a_patch_is_as_salient_as_its_most_salient_pixel():
+    saliency = torch.zeros(1, 1, 32, 32)
+    saliency[0, 0, 3, 20], saliency[0, 0, 31, 0] = 0.5, 1
+    assert patch_targets(saliency).tolist() == [[0, 0.5, 1, 0]]
+
+
+def test_eq_2_kl_and_patchgan_terms():
+    logits = tensor([LN3, 0]).view(1, 2, 1, 1)
+    assert kl_from_uniform(logits).item() == approx(0.75 * math.log(1.5) + 0.25 * math.log(0.5))
+    assert least_squares([tensor([0.0, 1.0]), tensor([0.5])], 1).item() == approx((0.5 + 0.25) / 2)
+
+
+def test_eq_2_schedules(demo):
+    settings = replace(demo.tokenizer, anneal_steps=5000, kl=6.6e-7)
+    assert [annealed(step, settings) for step in (0, 2500, 9000)] == [(1, 0), (0.75, 3.3e-7), (0.5, 6.6e-7)]
+
+
+class Constant(nn.Module):
+    def __init__(self, value):
+        super().__init__()
+        self.value = value
+
+    def forward(self, *_):
+        return self.value
+
+
+def test_eq_2_in_full(demo):
+    objective = TokenizerObjective(replace(demo.tokenizer, anneal_steps=10, kl=2.0, adversarial=0.01))
+    objective.model.logits = lambda _: tensor([LN3, 0]).view(1, 2, 1, 1)
+    objective.model.decoder = Constant(torch.full((1, 3, 4, 4), 0.5))
+    objective.discriminators = nn.ModuleList([Constant(tensor([0.2]))])
+    tokenizer, judge = objective.losses({"structure": torch.ones(1, 3, 4, 4)}, step=5)
+    assert tokenizer == {"kl": approx(0.130812), "reconstruction": approx(0.25), "fool": approx(0.0064)}
+    assert judge == {"judge": approx(0.04 + 0.64)}
+
+
+def test_eq_3_hides_the_least_salient_at_inference_and_samples_in_training():
+    saliency = tensor([[0.0, 1.0, 0.5, 0.75]])
+    assert masked_patches(saliency, 0.5, sample=False).tolist() == [[True, False, True, False]]
+    torch.manual_seed(0)
+    rates = masked_patches(saliency.expand(20_000, 4), 0.25, sample=True).float().mean(dim=0)
+    assert rates.tolist() == pytest.approx([4 / 7, 0, 2 / 7, 1 / 7], abs=0.01)
+
+
+def test_eq_4_in_both_forms():
+    logits, tokens = tensor([LN3, 0]).view(1, 2, 1, 1), tensor([0.25, 0.75]).view(1, 2, 1, 1)
+    assert token_loss(logits, tokens, "squared").item() == approx(0.25)
+    assert token_loss(logits, tokens, "cross_entropy").item() == approx(0.25 * math.log(4 / 3) + 0.75 * math.log(4))
+
+
+def test_eq_6_stops_the_targets_gradient():
+    once, twice = image([1, 0]).requires_grad_(), image([0, 0]).requires_grad_()
+    loss = fixed_point_loss(once, twice)
+    loss.backward()
+    assert loss.item() == 0.5 and once.grad.tolist() == [[[[1, 0]]]] and twice.grad is None
+
+
+def test_eq_8_background_term_at_full_and_half_size():
+    x, background = image([0, 0], [0, 2]), image([1, 0], [1, 0])
+    assert background_loss(image([1, 5], [3, 5]), x, background).item() == (1 + 9) / 4
+    assert background_loss(image([2.5]), x, background).item() == ((2.5 - 0.5) * 0.5) ** 2
+
+
+def test_eq_8_and_9_adversarial_terms():
+    unpaired, partner, real = tensor([0.2, 0.4]), tensor([0.9]), tensor([1.5])
+    assert fooling_loss(unpaired, partner).item() == approx(0.7 + 0.1)
+    assert judging_loss(unpaired, partner, real, tensor(0.5)).item() == approx(0.3 + 0.4 + 0.5)
+
+
+class Reads(nn.Module):
+    """A discriminator whose score is its input's last channel, less its first if it has two."""
+
+    def forward(self, images, mode):
+        return images[:, -1:] - images[:, :1] * (images.shape[1] == 2)
+
+
+class AddsATenth(DadObjective):
+    def translate(self, images, modes, batch):
+        return Translation([images + 0.1], image([1, 0]).expand(2, 1, 1, 2), {})
+
+
+def dad_losses(monkeypatch, **changes):
+    monkeypatch.setattr(dad, "TOLERANCE", (0.5, 0.5))
+    objective = AddsATenth(nn.Identity(), Dad(judged=1, discriminator_width=1, paired=2, background=10, adversarial=1))
+    objective.result = objective.process = Reads()
+    either = {"inside": image([1, 1]), "cover": image([0, 0]), "mode": tensor([0])}
+    batch = either | {f"unpaired_{key}": value for key, value in either.items()}
+    batch |= {"image": image([0.6, 0.6]), "bare": image([0.9, 0.9]), "unpaired_image": image([0.2, 0.2])}
+    translator, judges = objective.losses(batch | changes, step=0)
+    return translator | judges
+
+
+def test_eq_8_and_9_in_full(monkeypatch):
+    assert dad_losses(monkeypatch) == {
+        "paired": approx(2 * 0.2),
+        "background": approx(10 * (0.01 / 2 + 0.01 / 2)),
+        "fool_result": approx(0.7 + 0.3),
+        "fool_process": approx(0.9 + 0.9),
+        "judge_result": approx(0.3 + 0.2 + 0.1),
+        "judge_process": approx(0.1 + 0.4 + 0.7),
+    }
+
+
+def test_a_degradation_frees_the_background_under_it(monkeypatch):
+    assert dad_losses(monkeypatch, cover=image([0, 1]))["background"].item() == approx(10 * 0.01 / 2)
+
+
+def test_one_images_padding_is_hidden_in_all_that_are_judged_with_it(monkeypatch):
+    # The second pixel is 0 in all three images, so it scores 0 against targets of 0, 0.5 and 1.
+    losses = dad_losses(monkeypatch, unpaired_inside=image([1, 0]))
+    assert losses["judge_result"].item() == approx((0.3 + 0.2 + 0.1 + 0 + 0.5 + 1) / 2)
+
+
+def test_the_matte_reaches_one_pixel_past_a_mark():
+    assert matte_target(image([0, 0.05, 0, 0.5, 0, 0])).tolist() == [[[[0, 0, 1, 1, 1, 0]]]]
+
+
+def test_structure_is_learned_only_where_it_is_known():
+    normal = torch.full((2, 3, 4, 4), -1.0)
+    normal[0] = tensor([0.0, 0, 1]).view(3, 1, 1)
+    predicted = torch.zeros(2, 4, 1, 1)
+    predicted[1] = 9
+    assert structure_loss(predicted, normal, torch.ones(2, 1, 4, 4)).item() == approx(LN2 + 1 / 3)

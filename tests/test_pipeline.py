@@ -1,0 +1,167 @@
+"""The whole graph at toy size, under real Prefect and DVC."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import boto3
+import pandas
+import psutil
+import pytest
+
+from barehand.sources.domains import Catalogue
+from barehand.workspace.documents import read_yaml
+from barehand.workspace.params import load_params
+from support import TINY, run, set_params, write_coco
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    workspace = tmp_path_factory.mktemp("pipeline") / "work space"
+    run("barehand", "init", workspace, "--profile", "demo")
+    set_params(workspace, TINY)
+    return workspace, run("barehand-flows", "run", cwd=workspace)
+
+
+@pytest.fixture
+def workspace(finished, tmp_path):
+    return shutil.copytree(finished[0], tmp_path / "workspace")
+
+
+def repro(workspace, *targets):
+    return set(re.findall(r"Running stage '(.+?)'", run("dvc", "repro", *targets, cwd=workspace)))
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_the_flow_runs_one_task_a_stage_then_pushes_and_publishes(finished):
+    workspace, printed = finished
+    for stage in read_yaml(workspace / "dvc.lock")["stages"]:
+        assert f"Task run '{stage}' - Finished in state Completed" in printed
+    assert "Published demo-hands@v1" in printed and f"Report: {workspace}/data/reports/index.html" in printed
+    assert any((workspace / "storage/dvc").rglob("*.dir"))
+
+
+def test_the_report_stands_alone_and_shows_the_first_test_ids(finished):
+    workspace, _ = finished
+    page = (workspace / "data/reports/index.html").read_text()
+    crops = Catalogue(workspace / "data/crops", workspace / "data/domains", load_params(workspace).sources)
+    first = [sorted(sample.id for sample in crops.tested(domain))[:3] for domain in ("markers", "objects")]
+    assert re.findall(r'<caption class="note">(.+?)<', page) == first[0] + first[1]
+    assert all(source.startswith("data:image/png") for source in re.findall(r'(?:src|href)="(.*?)"', page))
+    assert "input seen patches mask structure output" in page
+
+
+def test_dvc_shows_metrics_and_plots(workspace):
+    assert "markers.methods.compact.psnr" in run("dvc", "metrics", "show", cwd=workspace)
+    assert "matte.tsv" in run("dvc", "plots", "show", "--json", cwd=workspace)
+
+
+def test_a_second_repro_runs_nothing_and_a_change_reruns_only_what_follows(workspace):
+    assert repro(workspace) == set()
+    set_params(workspace, {"compact.schedule.steps": 4})
+    assert repro(workspace) == {"compact", "translate", "evaluate", "report", "release"}
+
+
+def test_footage_and_test_sources_retrain_nothing_and_only_footage_is_released(workspace, tmp_path):
+    for name, role in (("tonight", "translate"), ("held-out", "test")):
+        photos = write_coco(tmp_path / f"it's {name}", 6)
+        run("barehand", "add-source", name, photos, "--domain", "markers", "--role", role, cwd=workspace)
+    (photos / "images/0.png").write_text("")
+    ran = repro(workspace)
+    assert {"crops@tonight", "release"} <= ran and not ran & {"fit", "compact", "saliency@normal", "crops@demo-bare"}
+
+    table = pandas.read_parquet(workspace / "data/release/data")
+    assert table.groupby("source").size().to_dict() == {"demo-markers": 20, "demo-objects": 20, "tonight": 6}
+    assert json.loads((workspace / "data/reports/metrics.json").read_text())["markers"]["count"] == 5 + 5
+    assert "held-out/images/0.png: not an image" in (workspace / "data/reports/index.html").read_text()
+    assert str(tmp_path) not in (workspace / "data/release/manifest.json").read_text()
+
+
+def test_a_killed_stage_resumes_to_the_same_weights(workspace):
+    set_params(workspace, {"compact.schedule.steps": 120, "compact.schedule.checkpoint_steps": 20})
+    repro(workspace, "compact")
+    weights = workspace / "data/models/compact/model.safetensors"
+    expected = weights.read_bytes()
+
+    with psutil.Popen(["dvc", "repro", "--force", "--single-item", "compact"], cwd=workspace) as dvc:
+        wait_for(lambda: any(workspace.glob(".scratch/compact/*/checkpoint.pt")))
+        for process in [dvc, *dvc.children(recursive=True)]:
+            process.kill()
+    printed = run("dvc", "repro", "--force", "--single-item", "compact", cwd=workspace)
+    assert " 0/120" not in printed and weights.read_bytes() == expected
+    steps = pandas.read_csv(weights.parent / "live/plots/metrics/matte.tsv", sep="\t").step
+    assert steps.tolist() == [20, 40, 60, 80, 100, 120]
+
+
+def test_a_stopped_flow_leaves_nothing_behind_and_two_flows_take_turns(workspace):
+    set_params(workspace, {"compact.schedule.steps": 100_000})
+    with psutil.Popen(["barehand-flows", "run"], cwd=workspace) as flow:
+        wait_for(lambda: any(workspace.glob(".scratch/compact/*")))
+        descendants = flow.children(recursive=True)
+        flow.send_signal(signal.SIGTERM)
+        assert flow.wait(30) != 0
+    wait_for(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in descendants), 15)
+
+    set_params(workspace, {"compact.schedule.steps": TINY["compact.schedule.steps"]})
+    flows = [
+        subprocess.Popen(["barehand-flows", "run"], cwd=workspace, stdout=subprocess.PIPE, text=True) for _ in "ab"
+    ]
+    assert all("already has this content" in flow.communicate(timeout=600)[0] for flow in flows)
+
+
+def test_a_release_goes_through_s3_to_pandas(workspace, bucket, tmp_path):
+    assert "hands@v1" in run("barehand", "publish", "hands", "--to", bucket, cwd=workspace)
+    assert run("barehand", "versions", "hands", "--from", bucket).startswith("v1")
+    run("barehand", "pull", "hands", tmp_path / "pulled", "--from", bucket)
+    table = pandas.read_parquet(tmp_path / "pulled/data").set_index("id")
+    crops = pandas.read_parquet(workspace / "data/crops/train/demo-markers/part-00000.parquet").set_index("id")
+    assert len(table) == 40 and table.image.iloc[0]["bytes"].startswith(b"\x89PNG")
+    assert table.keypoints[crops.index].map(str).equals(crops.keypoints.map(str))
+    assert table.groupby(["source", "subject"]).split.nunique().max() == 1
+
+
+def test_dvc_pushes_to_s3_and_pulls_only_what_is_whole(workspace, bucket):
+    def pull_afresh(fails):
+        shutil.rmtree(workspace / ".dvc/cache")
+        shutil.rmtree(workspace / "data/models/compact", ignore_errors=True)
+        return run("dvc", "pull", "compact", cwd=workspace, fails=fails)
+
+    weights = workspace / "data/models/compact/model.safetensors"
+    expected = weights.read_bytes()
+    run("dvc", "remote", "modify", "storage", "url", f"{bucket}/dvc", cwd=workspace)
+    run("dvc", "push", "compact", cwd=workspace)
+    pull_afresh(fails=False)
+    assert weights.read_bytes() == expected
+
+    stored = boto3.resource("s3").Bucket(bucket.removeprefix("s3://")).objects.all()
+    next(item for item in stored if item.size == len(expected)).put(Body=expected[:-1] + bytes([expected[-1] ^ 1]))
+    assert "data/models/compact" in pull_afresh(fails=True)
+    assert not weights.exists()
+
+
+def test_dvc_pulls_from_the_default_folder(workspace):
+    for folder in (".dvc/cache", "data"):
+        shutil.rmtree(workspace / folder)
+    run("dvc", "pull", cwd=workspace)
+    assert "is whole" in run("barehand", "verify", workspace / "data/release")
+
+
+def test_mano_takes_the_open_hands_place_and_is_never_pushed(workspace, mano_folder):
+    before = (workspace / "data/priors/part-00000.parquet").read_bytes()
+    set_params(workspace, {"hand_files": {"mano": {"path": str(mano_folder)}}, "paper.structures": ["depth", "iuv"]})
+    assert {"hand_files@mano", "priors"} <= repro(workspace, "tokenizer")
+    assert (workspace / "data/priors/part-00000.parquet").read_bytes() != before
+    assert "iuv_error_levels" in (workspace / "data/models/paper-iuv/tokenizer/scores.json").read_text()
+
+    run("dvc", "push", cwd=workspace)
+    model = (workspace / "data/hand/mano/right.npz").read_bytes()
+    assert not any(file.is_file() and file.read_bytes() == model for file in (workspace / "storage").rglob("*"))

@@ -1,0 +1,146 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from barehand.errors import BarehandError
+from barehand.nets.compact import CompactTranslator
+from barehand.nets.saliency import SaliencyNet
+from barehand.nets.tensors import to_pictures, to_tensor
+from barehand.nets.wrapper import ModulatedConv, Vgg16
+from barehand.pretrained import pretrained
+from barehand.recover.translators import compact_translator
+from barehand.seeds import rng_for
+from barehand.train.batches import Repeating, batches
+from barehand.train.compact import CompactObjective
+from barehand.train.frozen import Frozen
+from barehand.train.loop import Run, train
+from barehand.train.pairs import DadBatches
+from barehand.train.weights import load_network, save_network
+
+CPU = torch.device("cpu")
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+
+
+class KilledError(Exception):
+    pass
+
+
+class Faulty(CompactObjective):
+    def losses(self, batch, step):
+        return super().losses(self.fault(batch, step), step)
+
+
+@pytest.fixture
+def fit(demo, pools, tmp_path):
+    """Train a small compact translator. `fault(batch, step)` may replace a batch, or raise."""
+
+    def fit(name, steps=10, fault=lambda batch, step: batch, device="cpu", loaders=0):
+        torch.manual_seed(0)
+        objective, logs = Faulty(replace(demo.compact, width=8)), []
+        objective.fault = fault
+        schedule = replace(demo.compact.schedule, steps=steps, checkpoint_steps=4 if steps <= 12 else steps)
+        run = Run(
+            name, tmp_path / name, 0, torch.device(device), lambda curves, grid: logs.append(dict(curves)), loaders
+        )
+        train(objective, DadBatches(pools, demo.compact.partner, 4, 2, rendered=0.5), schedule, run)
+        return objective.model, logs[-1]
+
+    return fit
+
+
+@pytest.mark.parametrize("loaders", [0, 2])
+def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(fit, loaders):
+    def killed_at_six(batch, step):
+        if step == 6:
+            raise KilledError
+        return batch
+
+    def not_before_four(batch, step):
+        assert step >= 4
+        return batch
+
+    expected, expected_curves = fit("unbroken")
+    with pytest.raises(KilledError):
+        fit("broken", fault=killed_at_six, loaders=loaders)
+    resumed, curves = fit("broken", fault=not_before_four, loaders=loaders)
+    assert curves == expected_curves
+    torch.testing.assert_close(resumed.state_dict(), expected.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_training_lowers_the_loss(fit, device):
+    _, curves = fit("learns", steps=80, device=device)
+    assert curves[80]["fill"] < 0.9 * curves[20]["fill"] and curves[80]["structure"] < 0.9 * curves[20]["structure"]
+
+
+def test_one_overflow_is_skipped_and_lasting_ones_stop_the_run(fit, tmp_path):
+    def overflows(steps):
+        return lambda batch, step: batch | {"image": batch["image"] * torch.inf} if step in steps else batch
+
+    fit("once", fault=overflows({2}))
+    saved = torch.load(tmp_path / "once", weights_only=True)
+    assert all(tensor.isfinite().all() for tensor in [*saved["players"].values(), *saved["average"]])
+    with pytest.raises(BarehandError, match="diverged"):
+        fit("always", steps=12, fault=overflows(range(1, 12)))
+
+
+def test_batches_differ_between_steps_unless_they_are_to_repeat(demo, pools):
+    make = DadBatches(pools, demo.compact.partner, 2, 1)
+
+    def distinct(make):
+        return len({batch["image"].sum().item() for batch in batches(make, 0, range(12), CPU, workers=0)})
+
+    assert distinct(make) == 12 and distinct(Repeating(make, 2, seed=0)) == 2
+
+
+def test_a_frozen_network_never_runs_twice_on_a_picture(tmp_path):
+    network, seen = nn.Conv2d(3, 2, 1), []
+    network.register_forward_hook(lambda module, inputs, output: seen.append(len(output)))
+    images = to_tensor(rng_for(0).integers(256, size=(5, 8, 8, 3), dtype=np.uint8), CPU)
+    first = Frozen(network, tmp_path)(images[:3])
+    second = Frozen(network, tmp_path)(images)
+    assert seen == [3, 2] and torch.equal(first, second[:3])
+    torch.testing.assert_close(second, network(images), atol=2e-3, rtol=2e-3)
+
+    network.bias.add_(1)
+    assert not torch.equal(Frozen(network, tmp_path)(images), second)
+
+
+def test_pixels_outside_the_matte_keep_their_values(renders, tmp_path):
+    torch.manual_seed(0)
+    network = CompactTranslator(8)
+    nn.init.normal_(network.to_pixels[0].weight, std=0.1)
+    save_network(network, tmp_path)
+    crops = np.stack([sample.pixels("image") for sample in renders["markers"]])
+    images, mattes = compact_translator(tmp_path, CPU)(crops, "markers")
+    assert 0.05 < (mattes == 0).mean() < 0.99
+    np.testing.assert_array_equal(images[mattes == 0], crops[mattes == 0])
+    np.testing.assert_array_equal(to_pictures(to_tensor(crops, CPU)), crops)
+
+
+def test_weights_of_another_network_or_damaged_ones_are_named(tmp_path):
+    save_network(SaliencyNet(8), tmp_path)
+    with pytest.raises(BarehandError, match="holds a SaliencyNet"):
+        load_network(CompactTranslator, tmp_path, CPU)
+    (tmp_path / "model.safetensors").write_text("damaged")
+    with pytest.raises(BarehandError, match="not a barehand model"):
+        load_network(SaliencyNet, tmp_path, CPU)
+
+
+def test_modulating_activations_equals_stylegan2s_modulated_weights():
+    torch.manual_seed(0)
+    layer, features, style = ModulatedConv(4, 5, 6), torch.randn(1, 4, 8, 8), torch.randn(1, 6)
+    weight = layer.weight * (1 + layer.affine(style))[..., None, None]
+    weight = weight / weight.square().sum(dim=(1, 2, 3), keepdim=True).sqrt()
+    expected = nn.functional.leaky_relu(nn.functional.conv2d(features, weight, padding=1), 0.2)
+    torch.testing.assert_close(layer(features, style), expected)
+
+
+def test_our_vgg_takes_timms_weights_and_taps_one_layer_a_size():
+    vgg = Vgg16(64)
+    vgg.features.load_state_dict(pretrained("vgg16.tv_in1k").features.state_dict())
+    shapes = [tuple(level.shape[1:3]) for level in vgg(torch.zeros(1, 3, 32, 32))]
+    assert shapes == [(64, 32), (128, 16), (256, 8), (512, 4), (512, 2)]
