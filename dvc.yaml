@@ -14,8 +14,8 @@ stages:
     do:
       cmd: barehand stage hand_files
       deps: [
-        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/stages/hand_files.py,
-        pipeline/barehand/stages/job.py, pipeline/barehand/store
+        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
+        pipeline/barehand/stages/hand_files.py, pipeline/barehand/stages/job.py, pipeline/barehand/store
       ]
       params: [hand_files]
       # Never cached, so never pushed: MANO may not be passed on.
@@ -93,7 +93,7 @@ stages:
     deps: [
       data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
       pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-      pipeline/barehand/nets, pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py,
+      pipeline/barehand/nets, pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py,
       pipeline/barehand/sources, pipeline/barehand/stages/compact.py, pipeline/barehand/stages/domains.py,
       pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
       pipeline/barehand/store, pipeline/barehand/train
@@ -108,8 +108,8 @@ stages:
       deps: [
         data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py,
         pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media,
-        pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover,
-        pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
+        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
         pipeline/barehand/stages/saliency.py, pipeline/barehand/stages/scores.py,
         pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
@@ -125,7 +125,7 @@ stages:
         data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
-        pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
         pipeline/barehand/stages/patch_saliency.py, pipeline/barehand/stages/scores.py,
         pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
@@ -140,7 +140,7 @@ stages:
       deps: [
         data/priors, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover, pipeline/barehand/render,
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
         pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
         pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
         pipeline/barehand/stages/tokenizer.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
@@ -158,7 +158,7 @@ stages:
         "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
-        pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
         pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher.py,
         pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
@@ -175,7 +175,7 @@ stages:
         "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer",
         "data/models/paper-${item}/sketcher", pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover, pipeline/barehand/render,
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
         pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
         pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
         pipeline/barehand/stages/sketcher_finetune.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
@@ -193,7 +193,7 @@ stages:
         "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/sketcher_finetune",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
-        pipeline/barehand/recover, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
         pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
         pipeline/barehand/stages/translator.py, pipeline/barehand/store, pipeline/barehand/train
@@ -205,7 +205,7 @@ stages:
     cmd: barehand stage translate
     deps: [
       data/crops, data/domains, data/models/compact, pipeline/barehand/config.py, pipeline/barehand/device.py,
-      pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets, pipeline/barehand/recover,
+      pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets, pipeline/barehand/recovery,
       pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
       pipeline/barehand/stages/job.py, pipeline/barehand/stages/translate.py, pipeline/barehand/store,
       pipeline/barehand/train
@@ -220,7 +220,7 @@ stages:
       deps: [
         data/crops, data/domains, "data/models/paper-${item}", pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recover, pipeline/barehand/render,
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
         pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
         pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/training.py,
         pipeline/barehand/stages/translate_paper.py, pipeline/barehand/store, pipeline/barehand/train
@@ -255,9 +255,10 @@ stages:
     cmd: barehand stage release
     deps: [
       data/domains, data/models, data/translated, data/reports/metrics.json, pipeline/barehand/config.py,
-      pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/release, pipeline/barehand/seeds.py,
-      pipeline/barehand/sources, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
-      pipeline/barehand/stages/release.py, pipeline/barehand/store
+      pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets,
+      pipeline/barehand/recovery, pipeline/barehand/release, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/release.py,
+      pipeline/barehand/store, pipeline/barehand/train
     ]
     params: [sources, release]
     outs: [data/release]

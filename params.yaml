@@ -44,17 +44,19 @@ fit:
   max_error: 0.05  # a mesh further than this from its keypoints, on average and in hand sizes, is dropped
 
 compact:  # the default translator
-  width: 16  # channels at the finest level
-  rendered: 0.75  # share of the pairs that are renders, not photos with synthetic marks
-  untouched: 0.15  # share of the pairs in which nothing is to be removed
+  start: null  # shipped, a model's folder, or null to start from scratch
+  width: 24  # channels at the finest level, when starting from scratch
+  objects: 0.2  # share of the examples in which objects, not markers, are to be removed
+  window: 0.75  # training sees this share of each crop's side; the rest is mostly background
+  rendered: 0.5  # share of the pairs that are renders, not photos with synthetic marks
+  untouched: 0.2  # share of the pairs in which nothing is to be removed
   matte: 1.0  # weight of the matte's loss
   structure: 0.1  # weight of the structure map's loss
-  partner:  # App C: the chance of each degradation
-    spot: 0.6
-    line: 0.4
-    region: 0.2
-    whole: 0.0
-    widen: 0.03  # how far marks may stick out of the hand, as a share of the crop
+  partner:
+    # The chance of each degradation. App C's own are spot, line, region and whole.
+    markers: {balls: 0.2, stickers: 0.08, paint: 0.15, tape: 0.1, sensors: 0.1, rings: 0.22, gloves: 0.12, line: 0.03}
+    widen: 1.0  # how far marks may stick out of the hand, as a share of the crop
+    lifelike: true  # also vary skin, light and camera, and add things that must stay
   dad:  # Eq 8 and 9
     judged: 2  # pairs a batch that the discriminators see, each beside an unpaired photo
     discriminator_width: 16
@@ -74,7 +76,7 @@ paper:  # the paper's chain: the six sections after this one
   structures: [normal]  # a chain is trained for each of normal, depth and iuv; [] switches it off
   backbone: vit_small_patch16_224.dino
   distinct_batches: 40  # batches repeat, and frozen networks' outputs are cached; 0 always augments afresh
-  partner: {spot: 0.6, line: 0.4, region: 0.2, whole: 0.0, widen: 0.03}
+  partner: {markers: {spot: 0.6, line: 0.4, region: 0.2}, widen: 0.03, lifelike: false}
 
 saliency:  # App B
   width: 8

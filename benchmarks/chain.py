@@ -10,16 +10,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from green_screen import composite
-
 from barehand.device import pick_device
 from barehand.nets.saliency import SaliencyNet
-from barehand.recover.module_scores import HeldOut
+from barehand.recovery.module_scores import HeldOut
 from barehand.sources.crop import crop
 from barehand.sources.readers import read_source
 from barehand.train.weights import load_network
 from barehand.workspace.create import create, overlaid
 from barehand.workspace.documents import read_yaml, write_yaml
+from green_screen import composite
 
 SOURCES = {"bare/hagrid": "bare", "bare/asl": "bare", "bare/ti1k": "bare", "occluded/cartons": "objects"}
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from barehand.media.images import encode_png, find_images, read_photo, to_bytes
+from barehand.media.images import encode_png, find_files, to_bytes
+from barehand.media.photo import read_photo
 from barehand.seeds import rng_for
 
 # Frames of one gesture are near-duplicates, so a whole gesture is held out, and so are its backgrounds.
@@ -23,7 +24,7 @@ def chroma_key(photo: np.ndarray) -> np.ndarray:
 
 def composite(source: Path, backgrounds: Path, held_out: bool, out: Path) -> Path:
     """Write one side of the split as a COCO source with masks."""
-    coco, scenes = json.loads((source / "annotations.json").read_text()), find_images(backgrounds)
+    coco, scenes = json.loads((source / "annotations.json").read_text()), find_files(backgrounds)
     scenes = scenes[-len(scenes) // 4 :] if held_out else scenes[: -len(scenes) // 4]
     images = {i["id"]: i for i in coco["images"] if i["original"].startswith(HELD_OUT_GESTURE) == held_out}
     annotations = [annotation for annotation in coco["annotations"] if annotation["image_id"] in images]

@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 
 from barehand.config import MODES, Partner
 from barehand.degrade.augment import moved, moved_structure, random_move
+from barehand.degrade.canvas import Canvas
 from barehand.degrade.example import Example
 from barehand.degrade.partner import MARKERS, degraded
+from barehand.degrade.scene import darker_skin
+from barehand.degrade.wear.bands import band
 from barehand.hand.views import sample_views
 from barehand.metrics.paired import iou
 from barehand.render.maps import normal_error_degrees
@@ -20,7 +23,7 @@ from barehand.train.pairs import DadBatches
 
 
 def only(kind, widen=0.0):
-    return Partner(**{name: float(name == kind) for name in MARKERS}, widen=widen)
+    return Partner({kind: 1}, widen, lifelike=False)
 
 
 @given(st.integers(0))
@@ -64,13 +67,30 @@ def test_keypoints_move_with_the_image(renders, seed):
 @pytest.mark.parametrize("kind", MARKERS)
 @pytest.mark.parametrize("has_keypoints", [True, False])
 def test_degradations_change_only_the_hand_and_say_where(renders, kind, has_keypoints):
+    marked = 0
     for index, sample in enumerate(renders["bare"]):
         example = Example.from_sample(sample if has_keypoints else replace(sample, keypoints=None))
         result = degraded(example, "markers", only(kind), rng_for(index))
         changed = (result.image != example.image).any(axis=2)
-        assert changed.any()
+        marked += changed.any()
         assert not changed[example.hand == 0].any() and not changed[result.cover == 0].any()
         np.testing.assert_array_equal(result.bare, example.image)
+    assert marked >= 9  # of 12: a finger may hide its own ring
+
+
+def test_a_band_is_hidden_by_the_finger_in_front_of_it(renders):
+    example = Example.from_sample(renders["bare"][0])
+    index_finger, thumb_tip = (replace(example, parts=np.full((64, 64), part, np.uint8)) for part in (2, 16))
+    assert band(Canvas(index_finger, rng_for(0)), 5, 0.5, 0.5).any()
+    assert not band(Canvas(thumb_tip, rng_for(0)), 5, 0.5, 0.5).any()
+
+
+def test_darker_skin_leaves_a_differently_coloured_background_alone(renders):
+    example = Example.from_sample(renders["bare"][0])
+    pale_on_blue = np.where(example.hand[..., None], np.uint8([230, 180, 160]), np.uint8([0, 60, 200]))
+    result = darker_skin(replace(example, image=pale_on_blue, bare=pale_on_blue), rng_for(0))
+    assert np.median(result.bare[example.hand > 0, 0]) < 170
+    assert np.median(result.bare[example.hand == 0], axis=0).tolist() == [0, 60, 200]
 
 
 def test_widening_lets_marks_stick_out(renders):
@@ -85,8 +105,10 @@ def test_a_crop_with_no_labels_at_all_can_be_degraded(renders):
         assert degraded(example, mode, only("line"), rng_for(0)).cover.any()
 
 
-def test_untouched_pairs_ask_for_no_change(pools):
-    batch = DadBatches(pools, only("spot"), pairs=8, judged=2, untouched=1)(rng_for(0))
+@pytest.mark.parametrize("lifelike", [False, True])
+def test_untouched_pairs_ask_for_no_change(pools, lifelike):
+    partner = replace(only("spot", widen=1), lifelike=lifelike)
+    batch = DadBatches(pools, partner, pairs=40, judged=2, objects=0.3, rendered=0.2, untouched=1)(rng_for(0))
     assert batch["cover"][:2].any(axis=(1, 2)).all() and not batch["cover"][2:].any()
     np.testing.assert_array_equal(batch["image"][2:], batch["bare"][2:])
     np.testing.assert_array_equal(batch["unpaired_mode"], batch["mode"][:2])

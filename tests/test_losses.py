@@ -99,7 +99,7 @@ def test_eq_8_background_term_at_full_and_half_size():
 def test_eq_8_and_9_adversarial_terms():
     unpaired, partner, real = tensor([0.2, 0.4]), tensor([0.9]), tensor([1.5])
     assert fooling_loss(unpaired, partner).item() == approx(0.7 + 0.1)
-    assert judging_loss(unpaired, partner, real, tensor(0.5)).item() == approx(0.3 + 0.4 + 0.5)
+    assert judging_loss([unpaired, partner, real], tensor(0.5)).item() == approx(0.3 + 0.4 + 0.5)
 
 
 class Reads(nn.Module):

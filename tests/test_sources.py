@@ -12,8 +12,9 @@ from barehand.config import Crops
 from barehand.errors import BarehandError
 from barehand.hand.camera import project
 from barehand.hand.skeleton import hand_size
-from barehand.media import images
-from barehand.media.images import encode_png, read_photo
+from barehand.media import photo
+from barehand.media.images import encode_png
+from barehand.media.photo import read_photo
 from barehand.sources.crop import crop
 from barehand.sources.crops import read_rejects, read_samples, write_crops
 from barehand.sources.readers import read_source, recognise
@@ -79,7 +80,7 @@ def test_sixteen_bit_grey_stays_a_ramp_and_hidden_colours_stay_hidden():
 
 
 def test_an_image_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(images, "MAX_PIXELS", 100)
+    monkeypatch.setattr(photo, "MAX_PIXELS", 100)
     with pytest.raises(BarehandError, match="96 x 80 is over the limit"):
         read_photo(saved(noise_image(0)))
 

@@ -11,7 +11,7 @@ from barehand.nets.saliency import SaliencyNet
 from barehand.nets.tensors import to_pictures, to_tensor
 from barehand.nets.wrapper import ModulatedConv, Vgg16
 from barehand.pretrained import pretrained
-from barehand.recover.translators import compact_translator
+from barehand.recovery.translators import CompactModel
 from barehand.seeds import rng_for
 from barehand.train.batches import Repeating, batches
 from barehand.train.compact import CompactObjective
@@ -39,13 +39,13 @@ def fit(demo, pools, tmp_path):
 
     def fit(name, steps=10, fault=lambda batch, step: batch, device="cpu", loaders=0):
         torch.manual_seed(0)
-        objective, logs = Faulty(replace(demo.compact, width=8)), []
+        objective, logs = Faulty(replace(demo.compact, width=8), 64), []
         objective.fault = fault
         schedule = replace(demo.compact.schedule, steps=steps, checkpoint_steps=4 if steps <= 12 else steps)
         run = Run(
             name, tmp_path / name, 0, torch.device(device), lambda curves, grid: logs.append(dict(curves)), loaders
         )
-        train(objective, DadBatches(pools, demo.compact.partner, 4, 2, rendered=0.5), schedule, run)
+        train(objective, DadBatches(pools, demo.compact.partner, 4, 2, objects=0.3, rendered=0.5), schedule, run)
         return objective.model, logs[-1]
 
     return fit
@@ -73,7 +73,7 @@ def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(fit, loaders):
 @pytest.mark.parametrize("device", DEVICES)
 def test_training_lowers_the_loss(fit, device):
     _, curves = fit("learns", steps=80, device=device)
-    assert curves[80]["fill"] < 0.9 * curves[20]["fill"] and curves[80]["structure"] < 0.9 * curves[20]["structure"]
+    assert curves[80]["matte"] < 0.9 * curves[20]["matte"] and curves[80]["structure"] < 0.9 * curves[20]["structure"]
 
 
 def test_one_overflow_is_skipped_and_lasting_ones_stop_the_run(fit, tmp_path):
@@ -88,7 +88,7 @@ def test_one_overflow_is_skipped_and_lasting_ones_stop_the_run(fit, tmp_path):
 
 
 def test_batches_differ_between_steps_unless_they_are_to_repeat(demo, pools):
-    make = DadBatches(pools, demo.compact.partner, 2, 1)
+    make = DadBatches(pools, demo.compact.partner, 2, 1, objects=0.3)
 
     def distinct(make):
         return len({batch["image"].sum().item() for batch in batches(make, 0, range(12), CPU, workers=0)})
@@ -112,10 +112,10 @@ def test_a_frozen_network_never_runs_twice_on_a_picture(tmp_path):
 def test_pixels_outside_the_matte_keep_their_values(renders, tmp_path):
     torch.manual_seed(0)
     network = CompactTranslator(8)
-    nn.init.normal_(network.to_pixels[0].weight, std=0.1)
+    nn.init.normal_(network.to_matte.weight, std=0.15)
     save_network(network, tmp_path)
     crops = np.stack([sample.pixels("image") for sample in renders["markers"]])
-    images, mattes = compact_translator(tmp_path, CPU)(crops, "markers")
+    images, mattes = CompactModel(tmp_path, CPU)(crops, "markers")
     assert 0.05 < (mattes == 0).mean() < 0.99
     np.testing.assert_array_equal(images[mattes == 0], crops[mattes == 0])
     np.testing.assert_array_equal(to_pictures(to_tensor(crops, CPU)), crops)

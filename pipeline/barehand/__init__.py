@@ -1,6 +1,16 @@
 """Bare skin for motion-captured hands."""
 
 import os
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from numpy import ndarray
+    from numpy.typing import ArrayLike
+    from PIL.Image import Image
+
+    Picture = TypeVar("Picture", ndarray, Image)
 
 __version__ = "0.1.0"
 
@@ -16,3 +26,21 @@ os.environ.update(
 # Many S3-compatible servers reject boto3's default checksum headers. Files are verified by hash instead.
 os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
 os.environ.setdefault("AWS_RESPONSE_CHECKSUM_VALIDATION", "when_required")
+
+
+def recover(
+    image: "Picture",
+    remove: Literal["markers", "objects"] = "markers",
+    *,
+    model: "str | Path" = "shipped",
+    cropped: bool = False,
+    keypoints: "ArrayLike | None" = None,
+) -> "Picture":
+    """A copy of an array (grey, RGB or RGBA; 8 or 16 bits) or a PIL image, with bare hands.
+
+    Hands are found by the detector, unless `keypoints` gives their 21 points in pixels or the image is
+    already `cropped` to one. Raises `barehand.errors.BarehandError` if there is none.
+    """
+    from barehand.recovery.api import recover_image
+
+    return recover_image(image, remove, model, cropped, keypoints)

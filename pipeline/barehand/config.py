@@ -84,11 +84,9 @@ class Fit(Section):
 
 @dataclass(frozen=True)
 class Partner(Section):
-    spot: Share
-    line: Share
-    region: Share
-    whole: Share
+    markers: dict[str, Share]
     widen: Share
+    lifelike: bool
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,10 @@ class Dad(Section):
 
 @dataclass(frozen=True)
 class Compact(Section):
+    start: str | None
     width: Width
+    objects: Share
+    window: Annotated[float, Interval(gt=0, le=1)]
     rendered: Share
     untouched: Share
     matte: Weight

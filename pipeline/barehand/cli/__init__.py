@@ -2,7 +2,7 @@
 
 import typer
 
-from barehand.cli import datasets, tools, workspace
+from barehand.cli import datasets, footage, tools, workspace
 from barehand.cli.exits import run_app
 
 app = typer.Typer(
@@ -12,6 +12,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for panel, commands in {
+    "Footage": [footage.recover, footage.finetune],
     "Pipeline": [workspace.init, workspace.add_source, workspace.stage],
     "Datasets": [datasets.publish, datasets.versions, datasets.pull, datasets.verify],
     "Tools": [tools.render, tools.evaluate],

@@ -25,13 +25,9 @@ def render(
     from barehand import __version__
     from barehand.hand.open_hand import open_hand_folder
     from barehand.render.priors import Studio, render_priors
-    from barehand.store.scratch import resumable
+    from barehand.store.scratch import new_folder
 
-    if out.is_file() or any(out.glob("*")):
-        raise BarehandError(f"{out} is not empty; render into a new folder")
-    out = out.resolve()
-    settings = f"{__version__}-{count}-{backend}-{size}-{seed}"
-    with resumable(out, out.with_name(f".{out.name}.rendering"), settings) as built:
+    with new_folder(out, [__version__, count, backend, size, seed]) as built:
         render_priors(Studio(open_hand_folder(), size, MARGIN, seed), Priors(count, backend), built)
     print(f"Rendered {count:,} hands. See {out / 'contact-sheet.png'}")
 

@@ -26,15 +26,15 @@ def random_move(rng: np.random.Generator, size: int) -> np.ndarray:
 def moved(example: Example, move: np.ndarray) -> Example:
     size = len(example.image)
     inside = warp(example.inside, move, size, labels=True)
-    image, bare = (
-        cv2.copyTo(warp(picture, move, size, extend=True), inside) for picture in (example.image, example.bare)
-    )
+    image = cv2.copyTo(warp(example.image, move, size, extend=True), inside)
+    bare = image if example.bare is example.image else cv2.copyTo(warp(example.bare, move, size, extend=True), inside)
     return replace(
         example,
         image=image,
         bare=bare,
         inside=inside,
         hand=warp(example.hand, move, size, labels=True),
+        parts=warp(example.parts, move, size, labels=True),
         cover=warp(example.cover, move, size),
         structure=moved_structure(example.structure, example.structure_kind, move),
         keypoints=None if example.keypoints is None else moved_keypoints(example.keypoints, move),

@@ -6,6 +6,7 @@ import numpy as np
 
 from barehand.config import Structure
 from barehand.media.images import decode_png
+from barehand.render.maps import PART_STEP
 from barehand.sources.sample import Sample
 
 
@@ -18,6 +19,7 @@ class Example:
     hand: np.ndarray  # the best silhouette at hand; the whole photo if there is none
     cover: np.ndarray  # how much of each pixel a degradation hides
     inside: np.ndarray
+    parts: np.ndarray  # the part of the mesh at each pixel, MANO's joint + 1; 0 where there is none
     structure: np.ndarray  # black if not known
     structure_kind: Structure
     keypoints: np.ndarray | None
@@ -37,6 +39,7 @@ class Example:
             hand=inside if hand is None else hand & inside,
             cover=layer("cover", nothing),
             inside=inside,
+            parts=layer("iuv", nothing[..., None])[..., 0] // PART_STEP,
             structure=layer(structure, np.zeros_like(image)),
             structure_kind=structure,
             keypoints=sample.keypoints,

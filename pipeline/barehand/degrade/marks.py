@@ -1,54 +1,40 @@
-"""The shapes of App C's four degradations. Each draws on a blank mask."""
+"""App C's four degradations: flat colour, blended at random with the pixels under it."""
 
 import cv2
 import numpy as np
 
-from barehand.degrade.example import Example
-from barehand.hand.skeleton import labelled, labelled_bones
+from barehand.degrade.canvas import Canvas, ellipse, fill, stroke
+from barehand.degrade.materials import material
+from barehand.hand.skeleton import BONES
 
 
-def spots(canvas: np.ndarray, example: Example, rng: np.random.Generator) -> None:
-    """Ellipses at some of the joints."""
-    joints = _points_on_hand(example, 12, rng) if example.keypoints is None else labelled(example.keypoints)
-    width = len(canvas) * rng.uniform(0.02, 0.07)
-    for joint in _some(joints, rng):
-        box = (joint + rng.normal(0, width / 3, 2), width * rng.uniform(0.8, 1.25, 2), rng.uniform(0, 180))
-        cv2.ellipse(canvas, box, 255, -1, cv2.LINE_AA)
+def spots(canvas: Canvas) -> None:
+    shape, width = canvas.blank(), canvas.finger * canvas.rng.uniform(0.3, 1)
+    for site in canvas.marker_sites():
+        ellipse(shape, site, width * canvas.rng.uniform(0.8, 1.25, 2), canvas.rng.uniform(0, 180))
+    canvas.lay(shape, material(canvas), _opacity(canvas))
 
 
-def lines(canvas: np.ndarray, example: Example, rng: np.random.Generator) -> None:
-    """Strokes along some of the bones, or across them as bands."""
-    if example.keypoints is None:
-        bones = _points_on_hand(example, 8, rng).reshape(-1, 2, 2)
-    else:
-        bones = labelled_bones(example.keypoints)
-    width = max(1, round(len(canvas) * rng.uniform(0.006, 0.035)))
-    strokes = _some(bones, rng)
-    if rng.random() < 0.4:
-        along = strokes[:, 1] - strokes[:, 0]
-        across = along[:, ::-1] * [1, -1] / (np.linalg.norm(along, axis=1, keepdims=True) + 1e-6)
-        strokes = (strokes.mean(axis=1)[:, None] + 0.04 * len(canvas) * np.stack([across, -across], axis=1))[:5]
-    cv2.polylines(canvas, list(strokes.round().astype(np.int32)), False, 255, width, cv2.LINE_AA)
+def lines(canvas: Canvas) -> None:
+    shape, width = canvas.blank(), canvas.finger * canvas.rng.uniform(0.08, 0.45)
+    for bone in canvas.some(BONES):
+        stroke(shape, canvas.joints[bone], width)
+    canvas.lay(shape, material(canvas), _opacity(canvas))
 
 
-def regions(canvas: np.ndarray, example: Example, rng: np.random.Generator, reach: float = 0.08) -> None:
-    """Random polygons, about `reach` of the crop in radius."""
-    for centre in _points_on_hand(example, int(rng.integers(1, 4)), rng):
+def regions(canvas: Canvas, reach: float = 1) -> None:
+    """Random polygons, about `reach` finger widths in radius."""
+    shape, rng = canvas.blank(), canvas.rng
+    for centre in canvas.points_on_hand(int(rng.integers(1, 4))):
         angles = np.sort(rng.uniform(0, 2 * np.pi, rng.integers(4, 9)))
-        radii = len(canvas) * reach * rng.uniform(0.5, 1.5) * rng.uniform(0.6, 1.2, len(angles))
-        corners = centre + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-        cv2.fillPoly(canvas, [corners.round().astype(np.int32)], 255, cv2.LINE_AA)
+        radii = canvas.finger * reach * rng.uniform(0.5, 1.5) * rng.uniform(0.6, 1.2, len(angles))
+        fill(shape, centre + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]))
+    canvas.lay(shape, material(canvas), _opacity(canvas))
 
 
-def whole(canvas: np.ndarray, example: Example, rng: np.random.Generator) -> None:
-    """The entire hand, as a glove covers it."""
-    canvas[:] = cv2.GaussianBlur(example.hand, (3, 3), 0)
+def whole(canvas: Canvas) -> None:
+    canvas.lay(cv2.GaussianBlur(canvas.example.hand, (3, 3), 0), material(canvas) * canvas.shading, _opacity(canvas))
 
 
-def _some(items: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return rng.permutation(items)[: rng.integers(1, len(items) + 2)]
-
-
-def _points_on_hand(example: Example, count: int, rng: np.random.Generator) -> np.ndarray:
-    pixels = cv2.findNonZero(example.hand)
-    return np.empty((0, 2)) if pixels is None else rng.choice(pixels.reshape(-1, 2), count).astype(float)
+def _opacity(canvas: Canvas) -> float:
+    return min(1, canvas.rng.uniform(0.6, 1.6))

@@ -7,13 +7,14 @@ import numpy as np
 
 from barehand.errors import BarehandError
 from barehand.hand.arrays import MIRROR, SIDES, HandArrays
+from barehand.media.images import find_files
 
 KEYS = "poses, side, pca and flat_hand_mean"
 
 
 def read_archives(folder: Path, mano: dict[str, HandArrays]) -> np.ndarray:
     """[N, 15, 3] rotations of a right hand's finger joints, from every .npz under `folder`."""
-    files = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() == ".npz")
+    files = find_files(folder, {".npz"})
     if not files:
         raise BarehandError(f"{folder} has no .npz pose archive")
     return np.concatenate([_read(file, mano) for file in files]).astype(np.float32)

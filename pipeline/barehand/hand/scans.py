@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from barehand.errors import BarehandError
 from barehand.hand.arrays import MIRROR
 from barehand.hand.camera import DISTANCE_METRES
+from barehand.media.images import find_files
 
 SUFFIXES = {".obj", ".off", ".ply", ".stl"}
 LENGTH_METRES = 0.2
@@ -16,7 +17,7 @@ LENGTH_METRES = 0.2
 
 def convert_scans(folder: Path, out: Path) -> None:
     """Write each mesh centred, facing outward and at a hand's size, so that its units do not matter."""
-    files = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in SUFFIXES)
+    files = find_files(folder, SUFFIXES)
     if not files:
         raise BarehandError(f"{folder} has no mesh ({', '.join(sorted(SUFFIXES))})")
     out.mkdir(parents=True, exist_ok=True)

@@ -29,6 +29,22 @@ def hand_size(keypoints: np.ndarray) -> float:
     return float(np.ptp(labelled(keypoints), axis=0).max())
 
 
+def hand_box(keypoints: np.ndarray) -> np.ndarray:
+    """The x and y of the centre of the keypoints' box, and the hand's size."""
+    points = labelled(keypoints)
+    return np.array([*(points.min(axis=0) + points.max(axis=0)) / 2, hand_size(keypoints)])
+
+
+def same_hand(a: np.ndarray, b: np.ndarray) -> bool:
+    return keypoint_error(a[:, :2], b) < 0.25
+
+
+def finger_width(keypoints: np.ndarray) -> float:
+    """In pixels. A fist's box is small but its fingers are no thinner, so the palm sets the width when it can."""
+    palm = labelled(keypoints[PALM])
+    return max(0.24 * np.linalg.norm(palm[:, None] - palm, axis=2).max(initial=0), 0.12 * hand_size(keypoints))
+
+
 def keypoint_error(points: np.ndarray, keypoints: np.ndarray) -> float:
     """The mean distance of [21, 2] points from the labelled keypoints, in hand sizes."""
     misses = np.linalg.norm(points[keypoints[:, 2] > 0] - labelled(keypoints), axis=1)
@@ -45,9 +61,7 @@ def skeleton_mask(keypoints: np.ndarray, size: int) -> np.ndarray:
     """A rough silhouette for a photo that has none: capsules along the bones, and the palm's hull."""
     mask = np.zeros((size, size), np.uint8)
     palm = labelled(keypoints[PALM]).round().astype(np.int32)
-    # A fist's box is small but its fingers are no thinner, so the palm sets the width when it can.
-    palm_span = np.linalg.norm(palm[:, None] - palm, axis=2).max(initial=0)
-    width = max(1, round(max(0.24 * palm_span, 0.12 * hand_size(keypoints))))
+    width = max(1, round(finger_width(keypoints)))
     cv2.polylines(mask, list(labelled_bones(keypoints).round().astype(np.int32)), False, 255, width)
     if len(palm) >= 3:
         hull = cv2.convexHull(palm)

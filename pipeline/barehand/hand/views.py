@@ -46,13 +46,13 @@ def sample_views(
     """
     shapes = np.stack([sample_shape(rng) for rng in rngs]) if shapes is None else shapes
     sides = np.array([SIDES[rng.integers(2)] for rng in rngs])
-    chosen = [families[rng.integers(len(families))] for rng in rngs]
+    chosen = [families[int(rng.integers(len(families)))] for rng in rngs]
     angles = np.stack([sample_pose(rng, family) for rng, family in zip(rngs, chosen, strict=True)])
     turns = Rotation.from_quat([rng.normal(size=4) for rng in rngs]).as_matrix().astype(np.float32)
 
     views = {}
     for side in np.unique(sides):
-        model, members = hands[side], np.flatnonzero(sides == side)
+        model, members = hands[side], np.flatnonzero(sides == side).tolist()
         rotations = model.rotations(torch.tensor(angles[members]).float())
         for place, index in enumerate(members):
             if archive is not None and rngs[index].random() < ARCHIVED_SHARE:

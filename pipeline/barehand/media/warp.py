@@ -9,6 +9,7 @@ def warp(picture: np.ndarray, affine: np.ndarray, size: int, labels: bool = Fals
     """
     scale = np.sqrt(abs(np.linalg.det(affine[:, :2])))
     if not labels and scale < 0.75:  # warpAffine would skip pixels: average them first
+        picture, affine = _needed_part(picture, affine, size)
         height, width = picture.shape[:2]
         shrunk = np.maximum(1, np.round(np.array([width, height]) * scale)).astype(int)
         picture = cv2.resize(picture, shrunk, interpolation=cv2.INTER_AREA)
@@ -21,3 +22,12 @@ def warp(picture: np.ndarray, affine: np.ndarray, size: int, labels: bool = Fals
         flags=cv2.INTER_NEAREST if labels else cv2.INTER_LINEAR,
         borderMode=cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT,
     )
+
+
+def _needed_part(picture: np.ndarray, affine: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """So that a hand costs the same however large the photo around it is."""
+    square = np.array([[-2, -2, 1], [size + 2, -2, 1], [-2, size + 2, 1], [size + 2, size + 2, 1]])
+    corners, limits = square @ cv2.invertAffineTransform(affine).T, np.array(picture.shape[1::-1])
+    left, top = start = np.floor(corners.min(axis=0)).clip(0, limits - 1).astype(int)
+    right, bottom = np.ceil(corners.max(axis=0)).clip(start + 1, limits).astype(int)
+    return picture[top:bottom, left:right], affine @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])

@@ -10,7 +10,7 @@ import numpy as np
 
 from barehand.metrics.distances import MIN_COUNT, distances
 from barehand.metrics.features import Extractor
-from barehand.metrics.paired import cover_psnr, psnr
+from barehand.metrics.paired import psnr, twin_psnr
 from barehand.sources.sample import Sample
 
 Scores = dict[str, Any]
@@ -50,7 +50,7 @@ def domain_scores(
         name: [replace(before, image=after.image) for before, after in zip(inputs, samples, strict=True)]
         for name, samples in outputs.items()
     }
-    scores = {name: cover_psnr(samples) | set_distances(samples, bare, extractors) for name, samples in methods.items()}
+    scores = {name: twin_psnr(samples) | set_distances(samples, bare, extractors) for name, samples in methods.items()}
     return {**census(inputs), "methods": scores}
 
 

@@ -1,7 +1,6 @@
 """Errors against a known truth."""
 
 from collections.abc import Iterable
-from statistics import fmean
 
 import numpy as np
 
@@ -16,15 +15,17 @@ def psnr(image: np.ndarray, truth: np.ndarray, region: np.ndarray) -> float:
     return min(MAX_PSNR, float(10 * np.log10(255**2 / (error + 1e-9))))
 
 
-def cover_psnr(samples: Iterable[Sample]) -> dict[str, float]:
-    """Mean PSNR against the bare twin, in the pixels that markers or objects covered."""
-    layers = ((sample.decoded_image(), sample.pixels("twin"), sample.pixels("cover")) for sample in samples)
-    scores = [
-        psnr(image, twin, cover)
-        for image, twin, cover in layers
-        if twin is not None and cover is not None and cover.any()
-    ]
-    return {"psnr": fmean(scores), "paired": len(scores)} if scores else {}
+def twin_psnr(samples: Iterable[Sample]) -> dict[str, float]:
+    """Mean PSNR against the bare twin: in the pixels that markers or objects covered, and in the whole crop."""
+    scores = []
+    for sample in samples:
+        twin, cover = sample.pixels("twin"), sample.pixels("cover")
+        if twin is not None and cover is not None and cover.any():
+            scores.append([psnr(sample.decoded_image(), twin, region) for region in (cover, np.ones_like(cover))])
+    if not scores:
+        return {}
+    covered, whole = np.mean(scores, axis=0).tolist()
+    return {"psnr": covered, "whole_psnr": whole, "paired": len(scores)}
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> float:

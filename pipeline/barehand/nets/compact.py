@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import interpolate, pixel_shuffle
 
 from barehand.config import MODES
 from barehand.nets.blocks import Residual, conv, doubled
+from barehand.nets.spread import spread
 
 STRUCTURE_STRIDE = 4
 # The matte is exactly 0 below this confidence, so that pixels with nothing to remove keep their values.
@@ -22,9 +24,10 @@ class Recovery(NamedTuple):
 
 
 class CompactTranslator(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, size: int = 256) -> None:
+        """`size` is the side of the crops that it was trained on. It runs on any, but knows hands at that scale."""
         super().__init__()
-        self.config = {"width": width}
+        self.config = {"width": width, "size": size}
         w2, w4, w8, w16, w32 = width, 2 * width, 3 * width, 4 * width, 6 * width  # named by stride
         self.stem = conv(3, w2, kernel=4, stride=2)
         self.mode = nn.Embedding(len(MODES), w4)
@@ -39,10 +42,12 @@ class CompactTranslator(nn.Module):
         self.to_structure = nn.Conv2d(w4, 4, 1)
         self.with_structure = nn.Sequential(conv(w4 + 4, w4), conv(w4, w2, kernel=1))
         self.up2 = conv(w2, w2)
-        head = nn.Conv2d(w2, 4 * 4, 3, padding=1)
-        self.to_pixels = nn.Sequential(head, nn.PixelShuffle(2))
+        self.to_matte = nn.Conv2d(w2, 4, 3, padding=1)
+        self.with_colours = conv(w2 + 8, w2)
+        self.to_fill = nn.Conv2d(w2, 4 * 4, 1)
         nn.init.normal_(self.mode.weight, std=0.2)
-        nn.init.zeros_(head.weight)
+        nn.init.zeros_(self.to_matte.weight)
+        nn.init.zeros_(self.to_fill.weight)
 
     def forward(self, image: Tensor, mode: Tensor) -> Recovery:
         """`mode` [N] indexes MODES. H and W are multiples of 32."""
@@ -57,9 +62,28 @@ class CompactTranslator(nn.Module):
         y4 = self.up4(x4 + doubled(self.up8(x8 + doubled(self.up16(x16 + doubled(x32))))))
         structure = self.to_structure(y4)
         y2 = self.up2(x2 + doubled(self.with_structure(torch.cat([y4, structure.tanh()], dim=1))))
-        fill, logits = self.to_pixels(y2).float().split([3, 1], dim=1)
-
-        logits = 2 * logits - 3  # begin by replacing nothing
+        coarse_logits = 2 * self.to_matte(y2).float() - 3  # begin by replacing nothing
+        logits = pixel_shuffle(coarse_logits, 2)
+        fill = self._fill(image, y2, coarse_logits.amax(dim=1, keepdim=True), structure[:, 3:].float())
         low, high = MATTE_RAMP
         matte = ((logits.sigmoid() - low) / (high - low)).clamp(0, 1)
         return Recovery(image.lerp(fill, matte), matte, fill, logits, structure.float())
+
+    def _fill(self, image: Tensor, features: Tensor, matte_logits: Tensor, hand_logits: Tensor) -> Tensor:
+        """Spread the nearby skin and the nearby background under the matte, then choose between them and correct.
+
+        A small network is slow to learn exact colours, so it is handed them and learns only edges and shading.
+        """
+        clean = (-matte_logits.detach() - 1).sigmoid().square()
+        hand = interpolate(hand_logits.detach(), scale_factor=2, mode="bilinear").sigmoid()
+        weights = clean * torch.cat([hand, 1 - hand], dim=1).square()
+        colours = spread(interpolate(image, scale_factor=0.5, mode="bilinear"), weights)
+        features = self.with_colours(
+            torch.cat([features, torch.cat([colours, weights], dim=1).to(features.dtype)], dim=1)
+        )
+        correction, choice = pixel_shuffle(self.to_fill(features), 2).float().split([3, 1], dim=1)
+        skin, background = interpolate(colours, scale_factor=2, mode="bilinear").chunk(2, dim=1)
+        is_skin = (
+            2 * choice + interpolate(hand_logits.detach(), scale_factor=4, mode="bilinear").clamp(-2, 2)
+        ).sigmoid()
+        return background.lerp(skin, is_skin) + 0.3 * correction

@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -42,7 +43,7 @@ class Tokenizer(nn.Module):
         import timm  # slow to import
 
         self.config = {"backbone": backbone, "width": width, "codebook": codebook}
-        resnet = timm.create_model(
+        resnet: Any = timm.create_model(
             backbone,
             num_classes=0,
             global_pool="",

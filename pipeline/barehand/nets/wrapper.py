@@ -69,13 +69,14 @@ class Wrapper(nn.Module):
         self.second = ModulatedConv(width, width, feature_width)
         self.to_rgb = nn.Conv2d(width, 3, 1)
 
-    def forward(self, below: Tensor, structure: Tensor, appearance: Tensor) -> Tensor:
+    def forward(self, below: Tensor, structure: Tensor, appearance: Tensor) -> tuple[Tensor, Tensor]:
         style = nn.functional.rms_norm(appearance.amax(dim=(2, 3)).float(), appearance.shape[1:2])
         details = self.appearance(appearance)
         features = interpolate(self.below(below), structure.shape[2:]) + self.structure(structure)
         features = self.first(features + details, style)
         details = details * self.keep(features).sigmoid()
-        return self.second(features + details, style) + details
+        features = self.second(features + details, style) + details
+        return features, self.to_rgb(features).float()
 
 
 class WrappingTranslator(nn.Module):
@@ -93,9 +94,9 @@ class WrappingTranslator(nn.Module):
     def forward(self, image: Tensor, structure: Tensor) -> list[Tensor]:
         """Y at each size from H / 16 to H."""
         pyramid = [level.chunk(2) for level in reversed(self.backbone(torch.cat([structure, image])))]
-        features, levels = pyramid[0][0], []
+        features = pyramid[0][0]
+        levels: list[Tensor] = []
         for wrapper, (structure_features, appearance) in zip(self.wrappers, pyramid, strict=True):
-            features = wrapper(features, structure_features, appearance)
-            rgb = wrapper.to_rgb(features).float()
+            features, rgb = wrapper(features, structure_features, appearance)
             levels.append(rgb + interpolate(levels[-1], scale_factor=2, mode="bilinear") if levels else rgb)
         return levels

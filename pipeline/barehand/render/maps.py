@@ -11,7 +11,7 @@ from barehand.store.shards import Row
 
 DEPTH_UNITS_PER_METRE = 10_000
 DEPTH_RANGE_METRES = 0.25
-PARTS = 16
+PART_STEP = 15  # between the levels of the 16 parts in a picture
 
 
 class Surface(NamedTuple):
@@ -54,9 +54,7 @@ class Maps(NamedTuple):
         if kind == "depth":
             behind = (self.depths - self.depths.min(initial=2**16 - 1)) / DEPTH_UNITS_PER_METRE
             return self._image(np.stack([to_bytes(np.maximum(1 - behind / DEPTH_RANGE_METRES, 0.2))] * 3))
-        return (
-            self.normal if kind == "normal" else self._image(self.iuvs * np.array([[255 // PARTS], [1], [1]], np.uint8))
-        )
+        return self.normal if kind == "normal" else self._image(self.iuvs * np.array([[PART_STEP], [1], [1]], np.uint8))
 
     def pictures(self) -> dict[str, np.ndarray]:
         return {kind: self.picture(kind) for kind in STRUCTURES}

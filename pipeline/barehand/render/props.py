@@ -6,8 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from barehand.hand.skeleton import FINGERS
 from barehand.hand.views import View
+from barehand.media.paths import smooth_path
 from barehand.render.raster import vertex_normals
-from barehand.render.solids import BOX, SPHERE, Solid, frame_around, placed, random_paint, smooth_path, tube
+from barehand.render.solids import BOX, SPHERE, Solid, frame_around, placed, random_paint, tube
 
 
 def markers(view: View, rng: np.random.Generator) -> list[Solid]:

@@ -1,11 +1,9 @@
 """Coloured meshes, and the few shapes that markers and objects are built from."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import trimesh
-from scipy.interpolate import make_interp_spline
 
 SPHERE = trimesh.creation.icosphere(subdivisions=2)
 BOX = trimesh.creation.box(extents=(2, 2, 2)).subdivide().subdivide().subdivide()
@@ -50,10 +48,6 @@ def tube(path: np.ndarray, radius: float, paint: np.ndarray, **finish: float) ->
     rings = path[:, None] + radius * circles
     ends = np.broadcast_to(path[[0, -1], None], (2, *rings.shape[1:]))
     return loft(np.concatenate([ends[:1], rings[:1], rings, rings[-1:], ends[1:]]), paint, **finish)
-
-
-def smooth_path(points: Sequence[np.ndarray], steps: int = 24) -> np.ndarray:
-    return make_interp_spline(np.linspace(0, 1, len(points)), points, k=2)(np.linspace(0, 1, steps))
 
 
 def random_paint(rng: np.random.Generator) -> np.ndarray:

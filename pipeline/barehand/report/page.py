@@ -1,17 +1,16 @@
 """The report: one HTML file that needs nothing else."""
 
 import json
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from barehand.report.table import headline
+from barehand.report.templates import render
 from barehand.sources.sample import Reject
 
 # Each row of a gallery: an id, and a PNG for each column.
@@ -37,9 +36,8 @@ def render_page(
     sources: Mapping[str, SourceCounts],
     modules: Mapping[str, Path],
 ) -> str:
-    templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, autoescape=True)
-    templates.filters["png"] = lambda png: f"data:image/png;base64,{b64encode(png).decode()}"
-    return templates.get_template("index.html.jinja").render(
+    return render(
+        "index.html.jinja",
         title=title,
         table=headline(metrics),
         extractors=metrics["extractors"],

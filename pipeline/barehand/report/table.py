@@ -27,7 +27,7 @@ def headline(metrics: dict[str, Any]) -> Table:
             *(cell for name in extractors for cell in distance_cells(scores.get(name))),
         ]
 
-    domains = {domain: metrics[domain] for domain in MODES if domain in metrics}
+    domains: dict[str, Any] = {domain: metrics[domain] for domain in MODES if domain in metrics}
     rows = [
         row(domain, scores["count"], method, method_scores)
         for domain, scores in domains.items()

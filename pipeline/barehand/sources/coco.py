@@ -30,7 +30,7 @@ def read(root: Path, source: str) -> Iterator[Sample | Reject]:
     files = _annotation_files(root)
     if not files:
         raise BarehandError(f"{root} has no COCO file: no .json in it or in its annotations folder")
-    hands = [hand for file in files for hand in _hands_in(file)]
+    hands = [hand for file in files for hand in hands_in(file)]
     # `original` is where a renamed photo came from; its neighbours there are its near-duplicates.
     hands = natsorted(hands, key=lambda hand: str(hand[0].get("original", hand[0]["file_name"])))
     seen: Counter[str] = Counter()
@@ -54,7 +54,7 @@ def _annotation_files(root: Path) -> list[Path]:
     )
 
 
-def _hands_in(file: Path) -> list[tuple[Entry, Entry]]:
+def hands_in(file: Path) -> list[tuple[Entry, Entry]]:
     if file.stat().st_size > MAX_FILE_BYTES:
         raise BarehandError(f"{file} is over the limit of {MAX_FILE_BYTES // 2**30} GB for annotation files")
     try:

@@ -8,7 +8,8 @@ import numpy as np
 from barehand.errors import BarehandError
 from barehand.hand.camera import box_to_square
 from barehand.hand.skeleton import labelled, moved_keypoints
-from barehand.media.images import encode_png, read_photo, to_bytes
+from barehand.media.images import encode_png, to_bytes
+from barehand.media.photo import read_photo
 from barehand.media.warp import warp
 from barehand.sources.sample import MASK_PICTURES, PICTURES, Sample
 

@@ -6,7 +6,7 @@ Subfolders are sequences. If the folder holds `images/` and `masks/`, `masks/a.p
 from collections.abc import Iterator
 from pathlib import Path
 
-from barehand.media.images import find_images
+from barehand.media.images import find_files
 from barehand.sources.sample import Reject, Sample
 
 
@@ -19,9 +19,9 @@ def read(root: Path, source: str) -> Iterator[Sample | Reject]:
     images, masks = root, {}
     if {"images", "masks"} <= folders.keys():
         images = folders["images"]
-        masks = {path.relative_to(folders["masks"]).with_suffix(""): path for path in find_images(folders["masks"])}
+        masks = {path.relative_to(folders["masks"]).with_suffix(""): path for path in find_files(folders["masks"])}
 
-    files = find_images(images)
+    files = find_files(images)
     has_sequences = len({file.parent for file in files}) > 1
     for frame, file in enumerate(files):
         name = file.relative_to(root)

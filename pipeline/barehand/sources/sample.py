@@ -67,8 +67,9 @@ class Sample:
 
     @classmethod
     def from_row(cls, row: Row) -> "Sample":
-        values = {field.name: row[field.name] for field in fields(cls) if row.get(field.name) is not None}
-        return cls(**values | {name: np.array(values[name]) for name in MATRICES if name in values})
+        values: Row = {field.name: row[field.name] for field in fields(cls) if row.get(field.name) is not None}
+        values.update({name: np.array(values[name]) for name in MATRICES if name in values})
+        return cls(**values)
 
 
 class Reject(NamedTuple):

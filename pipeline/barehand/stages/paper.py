@@ -4,12 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
-from barehand.config import DOMAINS, Domain, Structure
-from barehand.recover.chain import Chain
-from barehand.recover.module_scores import HeldOut
+from barehand.config import Domain, Structure
+from barehand.recovery.chain import Chain
+from barehand.recovery.module_scores import HeldOut
 from barehand.sources.sample import Sample
 from barehand.stages.job import MODELS, Job
-from barehand.stages.training import device_of, renders, training_pools
+from barehand.stages.training import SamplesOf, device_of, renders, spooled, training_photos, training_renders
 from barehand.train.batches import MakeBatch, Repeating
 from barehand.train.views import Views
 
@@ -32,15 +32,15 @@ def repeating(job: Job, make_batch: MakeBatch) -> MakeBatch:
     return Repeating(make_batch, count, job.params.seed) if count else make_batch
 
 
-def views(job: Job, batch: int, usable: Callable[[Sample, Domain], bool], name: str = "views") -> Views:
-    pools = training_pools(job, structure_of(job), usable, name)
-    both = [(domain, pool[domain]) for pool in (pools.renders, pools.photos) for domain in DOMAINS]
-    return Views(both, job.params.paper.partner, batch)
+def views(job: Job, batch: int, groups: dict[str, SamplesOf], usable: Callable[[Sample, Domain], bool]) -> Views:
+    pools = [spooled(job, name, samples_of, structure_of(job), usable) for name, samples_of in groups.items()]
+    return Views(pools, job.params.paper.partner, batch)
 
 
 def labelled_views(job: Job, batch: int) -> MakeBatch:
     """Images whose structure is known. The stages that use them see the same ones, and share DINO's tokens."""
-    return repeating(job, views(job, batch, lambda sample, domain: getattr(sample, job.key) is not None))
+    groups = {"renders": training_renders, "photos": training_photos(job)}
+    return repeating(job, views(job, batch, groups, lambda sample, domain: getattr(sample, job.key) is not None))
 
 
 def held_out(job: Job, domain: Domain) -> HeldOut:

@@ -1,4 +1,4 @@
-from barehand.recover.module_scores import patch_saliency_scores
+from barehand.recovery.module_scores import patch_saliency_scores
 from barehand.stages.job import Job
 from barehand.stages.paper import chain, held_out, labelled_views
 from barehand.stages.scores import write_scores

@@ -13,7 +13,7 @@ PAPER_MODULES = ["saliency", "patch_saliency", "tokenizer", "sketcher", "sketche
 
 def run(job: Job) -> None:
     crops = catalogue(job.params)
-    galleries = {domain: gallery for domain in MODES if (gallery := _gallery(job, crops, domain))}
+    galleries: dict[str, Gallery] = {domain: gallery for domain in MODES if (gallery := _gallery(job, crops, domain))}
     sources = {
         name: SourceCounts(source.domain, crops.counts(name), read_rejects(crops.folder(name)))
         for name, source in crops.sources.items()

@@ -1,5 +1,5 @@
 from barehand.nets.sketcher import Sketcher
-from barehand.recover.module_scores import sketch_scores
+from barehand.recovery.module_scores import sketch_scores
 from barehand.stages.job import Job
 from barehand.stages.paper import chain, held_out, labelled_views
 from barehand.stages.scores import write_scores

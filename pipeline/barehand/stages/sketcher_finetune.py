@@ -1,9 +1,9 @@
 from barehand.nets.sketcher import Sketcher
-from barehand.recover.module_scores import sketch_scores
+from barehand.recovery.module_scores import sketch_scores
 from barehand.stages.job import Job
 from barehand.stages.paper import chain, held_out, labelled_views, repeating, views
 from barehand.stages.scores import write_scores
-from barehand.stages.training import trained
+from barehand.stages.training import trained, training_photos
 from barehand.train.frozen import Frozen
 from barehand.train.sketcher import FixedPointBatches, FixedPointObjective
 from barehand.train.weights import load_network
@@ -13,9 +13,7 @@ def run(job: Job) -> None:
     settings, modules = job.params.sketcher_finetune, chain(job)
     sketcher = load_network(Sketcher, modules.folder / "sketcher", modules.device)
     tokenizer, kind = Frozen(modules.tokenizer, modules.cache), job.params.sketcher.token_loss
-    any_photo = views(
-        job, settings.unlabelled, lambda sample, domain: sample.source in job.params.sources, "unlabelled"
-    )
+    any_photo = views(job, settings.unlabelled, {"unlabelled": training_photos(job)}, lambda sample, domain: True)
     objective = trained(
         job,
         lambda: FixedPointObjective(sketcher, modules.eye, tokenizer, kind, settings),

@@ -24,6 +24,7 @@ from barehand.train.pools import Pool, Pools
 from barehand.train.state import Curves
 from barehand.train.weights import save_network
 
+SamplesOf = Callable[[Domain], Iterator[Sample]]
 Trained = TypeVar("Trained", bound=Objective)
 
 
@@ -45,26 +46,36 @@ def renders(domain: Domain, split: str) -> Iterator[Sample]:
     return read_samples(shards_in(RENDERS / split / domain))
 
 
-def training_pools(
-    job: Job,
-    structure: Structure = "normal",
-    usable: Callable[[Sample, Domain], bool] = lambda sample, domain: True,
-    name: str = "pool",
-) -> Pools:
-    """The training split of the renders, and of the photos with their fits."""
+def training_renders(domain: Domain) -> Iterator[Sample]:
+    return renders(domain, "train")
+
+
+def training_photos(job: Job, fitted: bool = True) -> SamplesOf:
     crops = catalogue(job.params)
 
-    def pool(kind: str, domain: Domain, samples: Iterator[Sample]) -> Pool:
-        kept = (sample for sample in samples if usable(sample, domain))
-        return Pool(job.scratch / f"{name}-{kind}-{domain}.arrow", kept, structure)
-
     def photos(domain: Domain) -> Iterator[Sample]:
-        return with_fits(crops.samples(domain, "train"), crops.samples(domain, "train", under=FITS))
+        own = crops.samples(domain, "train")
+        return with_fits(own, crops.samples(domain, "train", under=FITS)) if fitted else own
 
-    return Pools(
-        photos={domain: pool("photos", domain, photos(domain)) for domain in DOMAINS},
-        renders={domain: pool("renders", domain, renders(domain, "train")) for domain in DOMAINS},
-    )
+    return photos
+
+
+def spooled(
+    job: Job,
+    name: str,
+    samples_of: SamplesOf,
+    structure: Structure = "normal",
+    usable: Callable[[Sample, Domain], bool] = lambda sample, domain: True,
+) -> dict[Domain, Pool]:
+    def pool(domain: Domain) -> Pool:
+        kept = (sample for sample in samples_of(domain) if usable(sample, domain))
+        return Pool(job.scratch / f"{name}-{domain}.arrow", kept, structure)
+
+    return {domain: pool(domain) for domain in DOMAINS}
+
+
+def training_pools(job: Job) -> Pools:
+    return Pools(spooled(job, "photos", training_photos(job)), spooled(job, "renders", training_renders))
 
 
 def trained(job: Job, build: Callable[[], Trained], make_batch: MakeBatch, schedule: Schedule) -> Trained:

@@ -1,5 +1,5 @@
-from barehand.recover.chain import paper_translator
-from barehand.recover.tables import translate_sources
+from barehand.recovery.chain import paper_translator
+from barehand.recovery.tables import translate_sources
 from barehand.stages.domains import catalogue
 from barehand.stages.job import Job
 from barehand.stages.paper import chain

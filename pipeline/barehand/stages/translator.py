@@ -1,8 +1,8 @@
 from itertools import islice
 
-from barehand.recover.chain import paper_translator
-from barehand.recover.module_scores import STRIPS, HeldOut, strips
-from barehand.recover.scores import gain_on_twins
+from barehand.recovery.chain import paper_translator
+from barehand.recovery.module_scores import STRIPS, HeldOut, strips
+from barehand.recovery.scores import gain_on_twins
 from barehand.stages.domains import catalogue
 from barehand.stages.job import Job
 from barehand.stages.paper import chain, repeating, structure_of
@@ -20,7 +20,7 @@ def run(job: Job) -> None:
         job.params.paper.partner,
         pairs=settings.schedule.batch,
         judged=settings.dad.judged,
-        modes=tuple(settings.removes),
+        objects=settings.removes.count("objects") / len(settings.removes),
         rendered=settings.rendered,
     )
     sketch = Frozen(modules.sketch, modules.cache)

@@ -21,6 +21,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partials(folder: Path) -> None:
+    """Delete what a killed `atomic` left behind."""
+    for leftover in folder.rglob(f".{'[0-9a-f]' * 32}.partial"):
+        leftover.unlink()
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -3,10 +3,14 @@
 DVC deletes a stage's outputs before it runs the stage, so partial work has to live elsewhere.
 """
 
+import hashlib
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+
+from barehand.errors import BarehandError
+from barehand.store.files import remove_partials
 
 
 @contextmanager
@@ -22,10 +26,19 @@ def resumable(out: Path, attempts: Path, fingerprint: str) -> Iterator[Path]:
     scratch.mkdir(parents=True, exist_ok=True)
     built = scratch / "out"
     yield built
-    for leftover in built.rglob(".*.partial"):
-        leftover.unlink()
+    remove_partials(built)
     out.parent.mkdir(parents=True, exist_ok=True)
     if out.is_dir():
         shutil.rmtree(out)
     shutil.move(built, out)
     shutil.rmtree(attempts)
+
+
+def new_folder(out: Path, settings: list[object]) -> AbstractContextManager[Path]:
+    """`resumable` for a command's output, which must replace nothing. The work lies hidden beside it."""
+    if out.is_file() or any(out.glob("*")):
+        raise BarehandError(f"{out} is not empty; choose a new folder")
+    out = out.resolve()
+    return resumable(
+        out, out.with_name(f".{out.name}.unfinished"), hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
+    )

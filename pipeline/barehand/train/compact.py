@@ -8,14 +8,21 @@ from barehand.nets.compact import STRUCTURE_STRIDE, CompactTranslator, Recovery
 from barehand.nets.tensors import drawn
 from barehand.train.dad import DadObjective, Translation, both
 from barehand.train.objective import Batch, masked_mean
+from barehand.train.pairs import DadBatches
+from barehand.train.pools import Pools
 
 # Markers are small, so without a term of their own the fill would hardly be trained.
-FILL_WEIGHT = 0.3
+FILL_WEIGHT = 0.5
 
 
 def matte_target(cover: Tensor) -> Tensor:
     """Whatever a degradation touches, and one pixel more: a tight matte leaves a rim."""
     return max_pool2d((cover > 0.1).float(), 3, stride=1, padding=1)
+
+
+def small_mark_boost(target: Tensor) -> Tensor:
+    """[N, 1, 1, 1] in [0.25, 3]. Without it a glove's pixels would outweigh a hundred rings'."""
+    return (0.04 / (target.mean(dim=(2, 3), keepdim=True) + 1e-6)).sqrt().clamp(0.25, 3)
 
 
 def structure_loss(predicted: Tensor, normal: Tensor, inside: Tensor) -> Tensor:
@@ -28,9 +35,17 @@ def structure_loss(predicted: Tensor, normal: Tensor, inside: Tensor) -> Tensor:
     return masked_mean(mask_error, known * inside) + masked_mean(normal_error, (on_hand > 0) * inside)
 
 
+def compact_batches(pools: Pools, settings: Compact) -> DadBatches:
+    shares = settings.objects, settings.rendered, settings.untouched, settings.window
+    return DadBatches(pools, settings.partner, settings.schedule.batch, settings.dad.judged, *shares)
+
+
 class CompactObjective(DadObjective):
-    def __init__(self, settings: Compact) -> None:
-        super().__init__(CompactTranslator(settings.width), settings.dad)
+    def __init__(self, settings: Compact, size: int, start: CompactTranslator | None = None) -> None:
+        network = CompactTranslator(start.config["width"] if start else settings.width, size)
+        if start:
+            network.load_state_dict(start.state_dict())
+        super().__init__(network, settings.dad)
         self.settings = settings
 
     def translate(self, images: Tensor, modes: Tensor, batch: Batch) -> Translation:
@@ -39,9 +54,10 @@ class CompactObjective(DadObjective):
         inside = batch["inside"]
         target = matte_target(batch["cover"]) * inside
         matte_error = binary_cross_entropy_with_logits(paired.matte_logits, target, reduction="none")
+        boost = target * small_mark_boost(target)
         losses = {
-            "matte": self.settings.matte * masked_mean(matte_error, inside),
-            "fill": FILL_WEIGHT * masked_mean((paired.fill - batch["bare"]).abs(), target),
+            "matte": self.settings.matte * masked_mean(matte_error * (1 - target + boost), inside),
+            "fill": FILL_WEIGHT * masked_mean((paired.fill - batch["bare"]).abs(), boost),
             "structure": self.settings.structure * structure_loss(paired.structure, batch["structure"], inside),
         }
         return Translation([recovery.image], both(batch, "hand"), losses)

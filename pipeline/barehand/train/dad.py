@@ -1,6 +1,6 @@
 """Dual adversarial discrimination (§3.2): Eq 8 and 9, for any translator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -24,8 +24,9 @@ class Translation(NamedTuple):
 
 def background_loss(y: Tensor, x: Tensor, background: Tensor) -> Tensor:
     """One of Eq 8's first two terms, as a mean square, at the resolution of `y`."""
-    stride = x.shape[-1] // y.shape[-1]
-    return ((y - avg_pool2d(x, stride)) * avg_pool2d(background, stride)).square().mean()
+    if (stride := x.shape[-1] // y.shape[-1]) > 1:
+        x, background = avg_pool2d(x, stride), avg_pool2d(background, stride)
+    return ((y - x) * background).square().mean()
 
 
 def fooling_loss(unpaired: Tensor, partner: Tensor) -> Tensor:
@@ -33,8 +34,9 @@ def fooling_loss(unpaired: Tensor, partner: Tensor) -> Tensor:
     return (unpaired - 1).abs().mean() + (partner - 1).abs().mean()
 
 
-def judging_loss(unpaired: Tensor, partner: Tensor, real: Tensor, tolerance: Tensor) -> Tensor:
+def judging_loss(scores: Sequence[Tensor], tolerance: Tensor) -> Tensor:
     """One line of Eq 9: a translation of the partner domain is plausible, so it scores between 0 and 1."""
+    unpaired, partner, real = scores
     return unpaired.abs().mean() + (partner - tolerance).abs().mean() + (real - 1).abs().mean()
 
 
@@ -85,8 +87,8 @@ class DadObjective(Objective):
         result, process = self._scores([*inputs, inputs[1]], outputs, batch["unpaired_mode"])
         alpha_1, alpha_2 = torch.empty(2, judged, 1, 1, 1, device=x.device).uniform_(*TOLERANCE)
         yield {
-            "judge_result": judging_loss(*result, alpha_2),
-            "judge_process": judging_loss(*process, alpha_1),
+            "judge_result": judging_loss(result, alpha_2),
+            "judge_process": judging_loss(process, alpha_1),
         }
 
     def _scores(self, inputs: list[Tensor], outputs: list[Tensor], modes: Tensor) -> list[list[Tensor]]:

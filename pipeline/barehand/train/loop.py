@@ -103,7 +103,8 @@ def _take_turns(
     objective: Objective, state: State, batch: Batch, rate: float, device: torch.device
 ) -> dict[str, float]:
     """Update each player in turn. A gradient that is not finite ends the step, which then reports nothing."""
-    turns, reported = objective.losses(batch, state.step), {}
+    turns = objective.losses(batch, state.step)
+    reported: dict[str, float] = {}
     for name, optimiser in state.optimisers.items():
         with mixed_precision(device):
             losses = next(turns)

@@ -6,10 +6,16 @@ import numpy as np
 
 from barehand.config import MODES, Domain, Partner
 from barehand.degrade.augment import blurred
+from barehand.degrade.camera import filmed
 from barehand.degrade.example import Example
 from barehand.degrade.partner import degraded
+from barehand.degrade.scene import darker_skin, decoys
 from barehand.train.batches import Arrays, stacked
 from barehand.train.pools import Pools
+
+LAYERS = ("image", "bare", "hand", "cover", "inside", "structure")
+DARKENED_SHARE = 0.25
+HOLDING_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -24,38 +30,48 @@ class DadBatches:
     partner: Partner
     pairs: int
     judged: int
-    modes: tuple[Domain, ...] = MODES
+    objects: float  # the share of examples whose mode is to remove objects
     rendered: float = 0
     untouched: float = 0
+    window: float = 1  # the side of the part of each crop that is used, as a share of the crop's
 
     def __call__(self, rng: np.random.Generator) -> Arrays:
-        modes = [self.modes[index] for index in rng.integers(len(self.modes), size=self.pairs)]
+        modes = [MODES[int(rng.random() < self.objects)] for _ in range(self.pairs)]
         judged = modes[: self.judged]
         pairs = [self._partner(mode, rng) for mode in judged]
         pairs += [self._any_pair(mode, rng) for mode in modes[self.judged :]]
         unpaired = [self.pools.photos_or_renders(mode).draw(rng) for mode in judged]
-        return _arrays(pairs, modes, rng) | _arrays(unpaired, judged, rng, "unpaired_")
+        return self._arrays(pairs, modes, rng) | self._arrays(unpaired, judged, rng, "unpaired_")
+
+    def _bare(self, mode: Domain, rng: np.random.Generator) -> Example:
+        example = self.pools.photos["bare"].draw(rng)
+        if not self.partner.lifelike:
+            return example
+        if rng.random() < DARKENED_SHARE:
+            example = darker_skin(example, rng)
+        return decoys(example, rng, may_hold=mode == "markers")
 
     def _partner(self, mode: Domain, rng: np.random.Generator) -> Example:
-        return degraded(self.pools.photos["bare"].draw(rng), mode, self.partner, rng)
+        return degraded(self._bare(mode, rng), mode, self.partner, rng)
 
     def _any_pair(self, mode: Domain, rng: np.random.Generator) -> Example:
         is_rendered = rng.random() < self.rendered
         if rng.random() >= self.untouched:
             return self.pools.renders[mode].draw(rng) if is_rendered else self._partner(mode, rng)
+        if mode == "objects" or rng.random() >= HOLDING_SHARE:
+            return self.pools.renders["bare"].draw(rng) if is_rendered else self._bare(mode, rng)
         # When markers are to go, a held object is to stay.
-        domain: Domain = "objects" if mode == "markers" and rng.random() < 0.5 else "bare"
-        example = (self.pools.renders[domain] if is_rendered else self.pools.photos_or_renders(domain)).draw(rng)
-        return replace(example, bare=example.image, cover=np.zeros_like(example.cover))
+        holding = (self.pools.renders["objects"] if is_rendered else self.pools.photos_or_renders("objects")).draw(rng)
+        return replace(holding, bare=holding.image, cover=np.zeros_like(holding.cover))
 
-
-def layers(example: Example) -> dict[str, np.ndarray]:
-    return {name: getattr(example, name) for name in ("image", "bare", "hand", "cover", "inside", "structure")}
-
-
-def _arrays(examples: list[Example], modes: list[Domain], rng: np.random.Generator, prefix: str = "") -> Arrays:
-    items = [
-        {**layers(blurred(example, rng)), "mode": MODES.index(mode)}
-        for example, mode in zip(examples, modes, strict=True)
-    ]
-    return stacked(items, prefix)
+    def _arrays(
+        self, examples: list[Example], modes: list[Domain], rng: np.random.Generator, prefix: str = ""
+    ) -> Arrays:
+        items = []
+        for example, mode in zip(examples, modes, strict=True):
+            example, size = (filmed if self.partner.lifelike else blurred)(example, rng), len(example.image)
+            side = max(64, round(self.window * size / 32) * 32)
+            top, left = rng.integers(size - side + 1, size=2)
+            layers = {name: getattr(example, name)[top : top + side, left : left + side] for name in LAYERS}
+            items.append(layers | {"mode": MODES.index(mode)})
+        return stacked(items, prefix)

@@ -50,6 +50,8 @@ class PriorBatches:
 
 
 class TokenizerObjective(Objective):
+    model: Tokenizer
+
     def __init__(self, settings: config.Tokenizer) -> None:
         super().__init__()
         self.settings = settings

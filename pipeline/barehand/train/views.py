@@ -1,6 +1,6 @@
 """Batches of single images, for the modules that learn where a hand is and what shape it has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,19 +18,21 @@ DEGRADED_SHARE = 0.4
 class Views:
     """Keys: `image`, `structure`, `inside`, and `visible`, the hand less what an object hides of it.
 
-    Each pool is drawn from equally often. Bare hands are sometimes given a partner's marks.
+    Each group is drawn from equally often, however small. Bare hands are sometimes given a partner's marks.
     """
 
-    pools: Sequence[tuple[Domain, Pool]]
+    groups: Sequence[Mapping[Domain, Pool]]
     partner: Partner
     batch: int
 
     def __call__(self, rng: np.random.Generator) -> Arrays:
-        pools = [(domain, pool) for domain, pool in self.pools if len(pool)]
-        return stacked([self._view(*pools[rng.integers(len(pools))], rng) for _ in range(self.batch)])
+        groups = [group for group in self.groups if any(map(len, group.values()))]
+        return stacked([self._view(groups[rng.integers(len(groups))], rng) for _ in range(self.batch)])
 
-    def _view(self, domain: Domain, pool: Pool, rng: np.random.Generator) -> Arrays:
-        example = pool.draw(rng)
+    def _view(self, pools: Mapping[Domain, Pool], rng: np.random.Generator) -> Arrays:
+        sizes = np.array([len(pool) for pool in pools.values()])
+        domain = list(pools)[rng.choice(len(pools), p=sizes / sizes.sum())]
+        example = pools[domain].draw(rng)
         if domain == "bare" and rng.random() < DEGRADED_SHARE:
             domain = MODES[rng.integers(len(MODES))]
             example = degraded(example, domain, self.partner, rng)

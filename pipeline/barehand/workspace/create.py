@@ -14,7 +14,7 @@ from barehand.workspace.params import PARAMS, checked_params, read_params
 TEMPLATES = Path(__file__).parent
 GRAPH = Path("dvc.yaml")
 # Their keys are the user's, so a profile or a workspace replaces them whole.
-OPEN_SECTIONS = {"sources", "hand_files", "photos"}
+OPEN_SECTIONS = {"sources", "hand_files", "photos", "markers"}
 IGNORED = ["/data/", "/.scratch/", "/storage/", "/dvc_plots/"]
 
 

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from barehand.config import Params
+from barehand.degrade.partner import MARKERS
 from barehand.errors import BarehandError
 from barehand.names import checked_name
 from barehand.workspace.documents import read_yaml
@@ -57,6 +58,11 @@ def _conflicts(params: Params) -> list[str]:
     for name, settings in {"compact": params.compact, "translator": params.translator}.items():
         if settings.dad.judged > settings.schedule.batch:  # type: ignore[attr-defined]
             problems.append(f"{name}.dad.judged: cannot be more than {name}.schedule.batch")
+    for name, partner in {"compact": params.compact.partner, "paper": params.paper.partner}.items():
+        if partner.markers.keys() - MARKERS.keys() or not any(partner.markers.values()):
+            problems.append(
+                f"{name}.partner.markers: give a chance to some of {', '.join(MARKERS)}, and to nothing else"
+            )
     if params.translator.backbone_weights and params.translator.backbone_width != 64:
         problems.append("translator.backbone_width: must be 64 to take backbone_weights")
     if "poses" in params.hand_files and "mano" not in params.hand_files:

@@ -8,15 +8,14 @@ priors: {count: 100000}
 renders: {train: 10000, test: 1000}
 compact:
   width: 32
-  rendered: 0.35
-  partner: {whole: 0.15}
+  rendered: 0.12
   dad: {judged: 4, discriminator_width: 32}
   schedule: {steps: 100000, batch: 16, learning_rate: 0.001, ema: 0.999, checkpoint_steps: 1000}
 # The paper gives neither its widths nor its numbers of steps; those are ours.
 paper:
   backbone: vit_base_patch16_224.dino
   distinct_batches: 0
-  partner: {whole: 0.15, widen: 0.0}
+  partner: {markers: {spot: 0.6, line: 0.4, region: 0.2, whole: 0.15}, widen: 0.0}
 saliency:
   width: 32
   schedule: {steps: 50000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}

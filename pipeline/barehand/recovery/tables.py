@@ -11,7 +11,7 @@ import numpy as np
 
 from barehand.config import Domain
 from barehand.media.images import encode_png
-from barehand.recover.translators import Translator
+from barehand.recovery.translators import Translator
 from barehand.sources.crops import read_samples, write_samples
 from barehand.sources.domains import Catalogue
 from barehand.sources.sample import Sample

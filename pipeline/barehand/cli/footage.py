@@ -1,0 +1,73 @@
+"""Commands for a lab's own footage."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from barehand import __version__
+from barehand.errors import BarehandError
+
+Source = Annotated[Path, Argument(metavar="IN", help="A photo, a video, or a folder of them.")]
+Model = Annotated[str, Option(help="shipped, or a folder that `finetune` or the pipeline wrote.")]
+Cropped = Annotated[bool, Option("--cropped", help="Each image is already one hand-centred crop.")]
+Keypoints = Annotated[Path | None, Option(help="A COCO keypoint file that locates the hands, instead of the detector.")]
+
+
+def recover(
+    source: Source,
+    out: Annotated[Path, Argument(help="A folder that will mirror IN's names.")],
+    remove: Literal["markers", "objects"] = "markers",
+    model: Model = "shipped",
+    cropped: Cropped = False,
+    keypoints: Keypoints = None,
+    lossless: Annotated[bool, Option("--lossless", help="Encode video without loss.")] = False,
+    drift: Annotated[bool, Option(help="Measure how far the detector's keypoints move.")] = True,
+) -> None:
+    """Give the hands in photos and video their bare skin back. Run it again to resume."""
+    from barehand.device import pick_device
+    from barehand.recovery.batch import recover_files
+    from barehand.recovery.locate import Locator
+    from barehand.recovery.session import Session
+    from barehand.recovery.translators import CompactModel, model_folder
+    from barehand.report.findings import PREVIEW, write_findings
+    from barehand.store.files import sha256
+
+    network = CompactModel(model_folder(model), pick_device())
+    session = Session(network, Locator(cropped, keypoints), remove, lossless, drift)
+    settings = repr([__version__, network.sha256, remove, cropped, keypoints and sha256(keypoints), lossless, drift])
+    summary = write_findings(recover_files(session, settings, source, out), out)
+    print(f"{summary} See {out / PREVIEW}")
+    if summary.errors:
+        failures = [f"{name}: {error}" for name, error in summary.errors.items()]
+        raise BarehandError("\n  ".join([f"{len(failures)} files failed:", *failures]))
+    if summary.counts["empty"] == summary.counts["frames"]:
+        hint = f"{keypoints} lists none of these files" if keypoints else "give --keypoints, or --cropped for crops"
+        raise BarehandError(f"no hand was found in {source}: {hint}")
+
+
+def finetune(
+    source: Source,
+    out: Annotated[Path, Argument(help="A new folder for the model; pass it to `recover --model`.")],
+    bare: Annotated[Path | None, Option(help="Footage of bare hands, best from the same cameras.")] = None,
+    steps: Annotated[int, Option(min=1, help="The default takes about ten minutes on one core.")] = 1500,
+    model: Model = "shipped",
+    cropped: Cropped = False,
+    keypoints: Keypoints = None,
+) -> None:
+    """Adapt a model to your own marked footage. Run it again to resume."""
+    from barehand.device import pick_device
+    from barehand.recovery import finetune
+    from barehand.recovery.locate import Locator
+    from barehand.recovery.translators import CompactModel, model_folder
+    from barehand.store.scratch import new_folder
+    from barehand.workspace.create import profile_params
+    from barehand.workspace.params import checked_params
+
+    start = CompactModel(model_folder(model), pick_device())
+    settings = finetune.finetune_settings(checked_params(profile_params("lab")).compact, steps)
+    marked = finetune.hand_crops(source, Locator(cropped, keypoints), start.size)
+    bare_crops = finetune.hand_crops(bare, Locator(), start.size) if bare else None
+    with new_folder(out, [__version__, start.sha256, source, bare, steps, cropped, keypoints]) as built:
+        finetune.finetune(start, marked, bare_crops, settings, built)
+    print(f"Wrote {out}. Use it with `barehand recover IN OUT --model {out}`.")

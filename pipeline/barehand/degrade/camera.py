@@ -1,0 +1,48 @@
+"""What light, lens, sensor and codec do to a picture. It comes last, so that no marker is sharper than its hand."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from barehand.degrade.example import Example
+from barehand.media.patch import LUMA
+
+
+def filmed(example: Example, rng: np.random.Generator) -> Example:
+    """The image and its bare twin get the same treatment, down to the noise."""
+    size = len(example.image)
+    gains = np.diag(np.exp(rng.normal(0, 0.16 if rng.random() < 0.15 else 0.04, 3)))
+    gains *= rng.uniform(0.45, 0.85) if rng.random() < 0.1 else rng.uniform(0.85, 1.25)
+    if is_monochrome := rng.random() < 0.07:
+        gains = np.tile(LUMA @ gains, (3, 1))
+    smear = _smear(rng, size) if rng.random() < 0.45 else np.ones((1, 1))
+    resolution = round(size * rng.uniform(0.4, 1)) if rng.random() < 0.3 else size
+    grain = rng.standard_normal((resolution, resolution, 1 if is_monochrome else 3), np.float32) * np.float32(
+        6 * rng.random() ** 3
+    )
+    quality = int(rng.integers(35, 96)) if rng.random() < 0.6 else None
+
+    def film(picture: np.ndarray) -> np.ndarray:
+        picture = cv2.filter2D(cv2.transform(picture, gains), -1, smear)
+        picture = cv2.resize(picture, (resolution, resolution), interpolation=cv2.INTER_AREA)
+        picture = cv2.convertScaleAbs(picture + grain)
+        if quality:
+            picture = cv2.imdecode(
+                cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR
+            )
+        return cv2.copyTo(cv2.resize(picture, (size, size)), example.inside)
+
+    image = film(example.image)
+    bare = image if example.bare is example.image else film(example.bare)
+    return replace(example, image=image, bare=bare, cover=cv2.filter2D(example.cover, -1, smear))
+
+
+def _smear(rng: np.random.Generator, size: int) -> np.ndarray:
+    """A Gaussian kernel: round for a lens out of focus, long for a hand in motion."""
+    across, turn = rng.uniform(0.4, 1.2) * size / 256, rng.uniform(0, np.pi)
+    along = across * (rng.uniform(1, 3) if rng.random() < 0.4 else 1)
+    y, x = np.mgrid[-5:6, -5:6]
+    u, v = x * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - x * np.sin(turn)
+    kernel = np.exp(-((u / along) ** 2 + (v / across) ** 2) / 2)
+    return kernel / kernel.sum()

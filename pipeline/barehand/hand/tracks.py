@@ -1,0 +1,59 @@
+"""Joining the hands of a video's frames into steady tracks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from barehand.hand.skeleton import hand_box
+
+MAX_GAP_FRAMES = 15
+HELD_FRAMES = 5  # a track is kept this long before its first sighting and after its last
+REACH = 1.5  # hand sizes that a hand may move between two sightings
+
+
+class Located(NamedTuple):
+    box: np.ndarray  # centre x, centre y and the hand's size
+    keypoints: np.ndarray | None = None  # None where the hand was not itself seen
+    track: int = 0
+
+
+def link(frames: Sequence[Sequence[np.ndarray]]) -> list[list[Located]]:
+    """Each frame's hands, with short gaps bridged and boxes smoothed: a trembling crop makes flicker."""
+    located = defaultdict(list)
+    for number, track in enumerate(_tracks(frames)):
+        seen, boxes = list(track), np.array([hand_box(keypoints) for keypoints in track.values()])
+        span = range(max(0, seen[0] - HELD_FRAMES), min(len(frames), seen[-1] + 1 + HELD_FRAMES))
+        x, y, size = (np.interp(span, seen, values) for values in boxes.T)
+        smooth = np.column_stack([gaussian_filter1d(x, 1.5), gaussian_filter1d(y, 1.5), gaussian_filter1d(size, 4)])
+        for frame, box in zip(span, smooth, strict=True):
+            located[frame].append(Located(box, track.get(frame), number))
+    return [located[frame] for frame in range(len(frames))]
+
+
+def _tracks(frames: Iterable[Sequence[np.ndarray]]) -> list[dict[int, np.ndarray]]:
+    tracks: list[dict[int, np.ndarray]] = []
+    live: list[dict[int, np.ndarray]] = []
+    for frame, hands in enumerate(frames):
+        live = [track for track in live if frame - next(reversed(track)) <= MAX_GAP_FRAMES + 1]
+        pairs = sorted(
+            (_moved(next(reversed(track.values())), hand), place, index)
+            for place, track in enumerate(live)
+            for index, hand in enumerate(hands)
+        )
+        free = set(range(len(hands)))
+        for distance, place, index in pairs:
+            if distance < REACH and index in free and frame not in live[place]:
+                live[place][frame] = hands[index]
+                free.remove(index)
+        started = [{frame: hands[index]} for index in sorted(free)]
+        tracks += started
+        live += started
+    return tracks
+
+
+def _moved(before: np.ndarray, after: np.ndarray) -> float:
+    first, second = hand_box(before), hand_box(after)
+    return float(np.linalg.norm(first - second) / max(first[2], second[2]))

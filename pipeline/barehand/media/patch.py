@@ -1,0 +1,30 @@
+from typing import NamedTuple
+
+import numpy as np
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class Patch(NamedTuple):
+    """New pixels for a rectangle of an upright image."""
+
+    region: tuple[slice, slice]
+    matte: np.ndarray  # [h, w] float32 in [0, 1]
+    paint: np.ndarray  # [h, w, 3] float32 RGB in [0, 255], already multiplied by the matte
+
+    def apply(self, pixels: np.ndarray) -> None:
+        """In place, on [H, W, C] of 8 or 16 bits: grey or RGB, either with alpha. Only opaque pixels change."""
+        full, window = np.iinfo(pixels.dtype).max, pixels[self.region]
+        colours = 1 if pixels.shape[2] < 3 else 3
+        replaced = (self.matte > 0) & (window[..., colours:] == full).all(axis=2)
+        paint = self.paint[replaced] if colours == 3 else self.paint[replaced] @ LUMA[:, None]
+        blended = window[replaced, :colours] * (1 - self.matte[replaced, None]) + paint * (full / 255)
+        window[replaced, :colours] = blended.round().clip(0, full)
+
+
+def visible_rgb(pixels: np.ndarray) -> np.ndarray:
+    """Any pixels that `Patch.apply` takes -> [H, W, 3] uint8, black where they are transparent."""
+    pixels = (pixels >> 8).astype(np.uint8) if pixels.dtype == np.uint16 else pixels
+    if pixels.shape[2] in (2, 4):
+        pixels = (pixels[..., :-1] * (pixels[..., -1:] / np.float32(255))).round().astype(np.uint8)
+    return np.array(np.broadcast_to(pixels, (*pixels.shape[:2], 3)), order="C")

@@ -1,0 +1,79 @@
+"""Recovering a file or a folder into another folder, a file at a time, so that a second run resumes."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from barehand.errors import BarehandError
+from barehand.media.images import IMAGE_SUFFIXES, encode_png, find_files
+from barehand.media.video import CONTAINERS
+from barehand.progress import notice, progress
+from barehand.recovery.session import Session
+from barehand.report.findings import FileRecord, Finding
+from barehand.store.files import atomic, remove_partials
+
+SUFFIXES = IMAGE_SUFFIXES | CONTAINERS.keys()
+RECORDS = ".barehand"
+
+
+def media_in(source: Path) -> dict[str, Path]:
+    """Photos and videos by the names that they keep."""
+    if not source.exists():
+        raise BarehandError(f"{source} does not exist")
+    files = find_files(source, SUFFIXES) if source.is_dir() else [source]
+    if not files:
+        raise BarehandError(f"{source} holds no photo or video ({', '.join(sorted(SUFFIXES))})")
+    return {file.relative_to(source).as_posix() if source.is_dir() else file.name: file for file in files}
+
+
+def recover_files(session: Session, settings: str, source: Path, out: Path) -> Iterator[FileRecord]:
+    """`settings` identifies all that decides a result. A file that fails is recorded, and the rest go on."""
+    files = media_in(source)
+    inputs = {file.resolve() for file in files.values()}
+    if out.resolve().is_relative_to(source.resolve()) or any((out / name).resolve() in inputs for name in files):
+        raise BarehandError(f"writing to {out} would mix results with the input or replace it; choose another folder")
+    remove_partials(out)
+    return _records(session, settings, files, out)
+
+
+def _records(session: Session, settings: str, files: dict[str, Path], out: Path) -> Iterator[FileRecord]:
+    with progress("recover", len(files), "files") as bar:
+        for name, file in files.items():
+            try:
+                yield _recover(session, settings, name, file, out)
+            except (BarehandError, OSError) as error:
+                notice(f"{file}: {error}")
+                yield FileRecord(name, [], error=str(error))
+            bar.update()
+
+
+def _recover(session: Session, settings: str, name: str, file: Path, out: Path) -> FileRecord:
+    target, record = (
+        out / name,
+        out / RECORDS / f"{hashlib.sha256(name.encode(errors='surrogateescape')).hexdigest()[:24]}.json",
+    )
+    thumbnail, stamp = record.with_suffix(".png"), [settings, *_state(file)]
+    saved = json.loads(record.read_text()) if record.exists() else None
+    if target.exists() and (saved is None or saved["output"] not in (None, _state(target))):
+        raise BarehandError(f"{target} exists and is not as barehand left it, so it is not replaced")
+
+    if saved is None or saved["input"] != stamp or not target.exists():
+        _save(record, {"input": None, "output": None})  # claims the name, in case we are killed once it is written
+        thumbnail.unlink(missing_ok=True)
+        with atomic(target) as partial:
+            outcome = session.recover(file, partial)
+        if outcome.before_and_after is not None:
+            thumbnail.write_bytes(encode_png(outcome.before_and_after))
+        saved = {"input": stamp, "output": _state(target), "findings": outcome.findings}
+        _save(record, saved)
+    return FileRecord(name, [Finding(*row) for row in saved["findings"]], thumbnail if thumbnail.exists() else None)
+
+
+def _state(file: Path) -> list[int]:
+    return [file.stat().st_size, file.stat().st_mtime_ns]
+
+
+def _save(record: Path, content: dict) -> None:
+    with atomic(record) as partial:
+        partial.write_text(json.dumps(content))

@@ -1,0 +1,95 @@
+"""Adapting a model to one lab's markers, cameras and light, by DAD."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from barehand.config import DOMAINS, Compact
+from barehand.errors import BarehandError
+from barehand.hand.open_hand import open_hand_folder
+from barehand.hand.skeleton import moved_keypoints
+from barehand.hand.tracks import Located
+from barehand.media import video
+from barehand.media.images import encode_png, to_bytes
+from barehand.media.photo import read_photo
+from barehand.media.warp import warp
+from barehand.progress import notice
+from barehand.recovery.batch import media_in
+from barehand.recovery.frame import MARGIN, to_crop
+from barehand.recovery.locate import Locator
+from barehand.recovery.translators import CompactModel
+from barehand.render.photo_sets import render_table
+from barehand.render.priors import Studio
+from barehand.sources.crops import read_samples
+from barehand.sources.sample import Sample
+from barehand.store.shards import shards_in
+from barehand.train.compact import CompactObjective, compact_batches
+from barehand.train.loop import Run, train
+from barehand.train.pools import Pool, Pools
+from barehand.train.weights import save_network
+
+RENDERS = 200
+MAX_FRAMES_A_VIDEO = 500
+
+
+def finetune(
+    start: CompactModel, marked: Iterator[Sample], bare: Iterator[Sample] | None, settings: Compact, out: Path
+) -> None:
+    """Without bare footage, rendered hands stand in for it. `out.parent` holds the work, for resuming."""
+    scratch, studio = out.parent, Studio(open_hand_folder(), start.size, MARGIN, seed=0)
+    own = {"markers": Pool(scratch / "marked.arrow", marked)}
+    if bare is not None:
+        own["bare"] = Pool(scratch / "bare.arrow", bare)
+    renders = {}
+    for domain in DOMAINS:
+        render_table(studio, f"finetune-{domain}", domain, RENDERS, scratch / domain)
+        renders[domain] = Pool(scratch / f"renders-{domain}.arrow", read_samples(shards_in(scratch / domain)))
+
+    torch.manual_seed(0)
+    objective = CompactObjective(settings, start.size, start.network)
+    batches = compact_batches(Pools(renders | own, renders), settings)  # type: ignore[arg-type]
+    train(objective, batches, settings.schedule, Run("finetune", scratch / "checkpoint.pt", 0, start.device))
+    save_network(objective.model, out)
+
+
+def finetune_settings(lab: Compact, steps: int) -> Compact:
+    """Gentler steps than the lab profile's, and more weight on what the discriminators say of real footage."""
+    schedule = replace(lab.schedule, steps=steps, batch=6, learning_rate=3e-4, ema=0.99, checkpoint_steps=100)
+    return replace(lab, objects=0.1, schedule=schedule, dad=replace(lab.dad, judged=3, adversarial=0.02))
+
+
+def hand_crops(source: Path, locator: Locator, size: int) -> Iterator[Sample]:
+    """Every hand in the photos, and in evenly spaced frames of the videos."""
+    count = 0
+    for name, file in media_in(source).items():
+        try:
+            for image, hands in _frames(file, locator):
+                for hand in hands:
+                    count += 1
+                    yield _crop(f"{name}#{count}", image, hand, size)
+        except BarehandError as error:
+            raise BarehandError(f"{file}: {error}") from error
+    if not count:
+        raise BarehandError(f"no hand was found in {source}; give --keypoints, or --cropped if the images are crops")
+    notice(f"{count} hands in {source}")
+
+
+def _frames(file: Path, locator: Locator) -> Iterator[tuple[np.ndarray, list[Located]]]:
+    if file.suffix.lower() not in video.CONTAINERS:
+        image = read_photo(file)
+        yield image, locator.in_photo(image, file)
+        return
+    hands = locator.in_video(file)
+    for number, image in enumerate(video.frames(file)):
+        if number % (1 + len(hands) // MAX_FRAMES_A_VIDEO) == 0:
+            yield image, hands[number]
+
+
+def _crop(name: str, image: np.ndarray, hand: Located, size: int) -> Sample:
+    move = to_crop(hand, size)
+    inside = to_bytes(warp(np.ones(image.shape[:2], np.uint8), move, size, labels=True))
+    keypoints = None if hand.keypoints is None else moved_keypoints(hand.keypoints, move)
+    return Sample(name, "own", encode_png(warp(image, move, size)), keypoints=keypoints, inside=encode_png(inside))

@@ -1,0 +1,85 @@
+"""Recovering the hands of one full-size frame."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from barehand.config import Domain
+from barehand.hand.camera import box_to_square
+from barehand.hand.tracks import Located
+from barehand.media.patch import Patch
+from barehand.media.warp import warp
+from barehand.recovery.steady import Steadier
+from barehand.recovery.translators import CompactModel
+
+MARGIN = 1.5
+FAINT = 0.02  # a matte below this replaces nothing
+DETAIL_FROM_SCALE = 1.5
+
+
+class Recovered(NamedTuple):
+    patch: Patch | None
+    changed: float  # the replaced area, over the square of the hand's size
+
+
+def whole_image(image: np.ndarray) -> Located:
+    """Where the hand is in an image that is already a hand-centred crop."""
+    height, width = image.shape[:2]
+    return Located(np.array([(width - 1) / 2, (height - 1) / 2, max(width, height) / MARGIN]))
+
+
+def to_crop(hand: Located, size: int) -> np.ndarray:
+    return box_to_square(hand.box[:2] + hand.box[2] * np.array([[-0.5], [0.5]]), size, MARGIN)
+
+
+def recover_hands(
+    model: CompactModel, image: np.ndarray, hands: Sequence[Located], remove: Domain, steadier: Steadier | None = None
+) -> list[Recovered]:
+    if not hands:
+        return []
+    moves = [to_crop(hand, model.size) for hand in hands]
+    crops = np.stack([warp(image, move, model.size) for move in moves])
+    outputs, mattes = model(crops, remove)
+    mattes = mattes[..., None] / np.float32(255)
+    layers = list(np.concatenate([outputs - crops * (1 - mattes), mattes], axis=3))  # premultiplied RGBA
+    if steadier:
+        layers = steadier.blend([hand.track for hand in hands], crops, layers)
+    return [
+        Recovered(_patch(image, layer, move), float(layer[..., 3].mean() * MARGIN**2))
+        for layer, move in zip(layers, moves, strict=True)
+    ]
+
+
+def _patch(image: np.ndarray, layer: np.ndarray, move: np.ndarray) -> Patch | None:
+    """Take a crop's layer back to the frame. Only what is under the matte is ever resampled."""
+    x, y, width, height = cv2.boundingRect(np.uint8(layer[..., 3] > FAINT))
+    scale = 1 / move[0, 0]
+    corners = (np.array([[x - 4, y - 4], [x + width + 4, y + height + 4]]) - move[:, 2]) * scale
+    (left, top), (right, bottom) = corners.round().astype(int).clip(0, image.shape[1::-1])
+    if not width or left == right or top == bottom:
+        return None
+    from_region = move @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
+    large = cv2.warpAffine(
+        layer, from_region, (right - left, bottom - top), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )
+    large[large[..., 3] <= FAINT] = 0
+    region, paint, matte = (slice(top, bottom), slice(left, right)), large[..., :3], large[..., 3]
+    if scale > DETAIL_FROM_SCALE:
+        paint = paint + matte[..., None] * _borrowed_detail(image[region], matte, scale)
+    return Patch(region, matte, paint) if matte.any() else None
+
+
+def _borrowed_detail(image: np.ndarray, matte: np.ndarray, scale: float) -> np.ndarray:
+    """Texture finer than the network sees, mirrored into the matte from just outside it."""
+    is_clean = cv2.dilate(np.uint8(matte > 0), None, iterations=round(scale)) == 0
+    if not is_clean.any():
+        return np.zeros(3, np.float32)
+    pixels = image.astype(np.float32)
+    detail = pixels - cv2.GaussianBlur(pixels, (0, 0), scale / 2)
+    limit = 3 * np.median(np.abs(detail[is_clean]))  # pores and grain, not edges
+    _, labels = cv2.distanceTransformWithLabels(np.uint8(~is_clean), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    nearest = np.argwhere(is_clean)[labels - 1].transpose(2, 0, 1)
+    rows, columns = (2 * nearest - np.indices(matte.shape)) % np.reshape(matte.shape, (2, 1, 1))
+    return detail[rows, columns].clip(-limit, limit) * is_clean[rows, columns, None]

@@ -1,0 +1,160 @@
+import csv
+import io
+import json
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageCms, ImageOps
+
+from barehand.errors import BarehandError
+from barehand.recovery.batch import recover_files
+from barehand.recovery.locate import Locator
+from barehand.report.findings import write_findings
+from footage import GREY, marked, session
+
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+
+
+def recovered(tmp_path, name, image, **options):
+    image.save(tmp_path / name, **options)
+    outcome = session().recover(tmp_path / name, tmp_path / "out")
+    return Image.open(tmp_path / "out"), outcome
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.png", {}), ("a.BMP", {}), ("a.tif", {}), ("a.webp", {"lossless": True})]
+)
+def test_lossless_formats_change_only_the_reported_pixels(tmp_path, name, options):
+    before = marked(1001, 667)
+    image, outcome = recovered(tmp_path, name, Image.fromarray(before), **options)
+    after = np.array(image)
+    changed = (after != before).any(axis=2)
+    assert image.format == Image.open(tmp_path / name).format and after.max() < GREY + 30
+    assert (before == 255).all(axis=2).sum() <= changed.sum() <= outcome.findings[0].changed_pixels
+    assert not changed[:, 420:].any() and not changed[290:].any()
+
+
+def test_a_large_hands_new_skin_has_the_grain_of_the_old(tmp_path):
+    before = marked(1000, 1000)
+    after = np.array(recovered(tmp_path, "a.png", Image.fromarray(before))[0])
+    assert after[before == 255].std() > 0.3 * before[before < 255].std()
+
+
+def test_an_image_with_nothing_to_remove_is_copied_byte_for_byte(tmp_path):
+    recovered(tmp_path, "a.jpg", Image.fromarray(marked(dot=None)))
+    assert (tmp_path / "out").read_bytes() == (tmp_path / "a.jpg").read_bytes()
+
+
+def test_a_jpeg_keeps_its_tables_and_its_profile(tmp_path):
+    image, _ = recovered(tmp_path, "a.jpg", Image.fromarray(marked()), quality=83, icc_profile=PROFILE, dpi=(300, 300))
+    assert image.quantization == Image.open(tmp_path / "a.jpg").quantization
+    assert image.info["icc_profile"] == PROFILE and image.info["dpi"] == (300, 300)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["a.png", "a.tiff"])
+def test_every_orientation_displays_like_its_input(tmp_path, name, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    image, _ = recovered(tmp_path, name, Image.fromarray(marked()), exif=exif)
+    before, after = (np.array(ImageOps.exif_transpose(shown)) for shown in (Image.open(tmp_path / name), image))
+    assert after.shape == before.shape and after.max() < GREY + 30 and (after == before).mean() > 0.9
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_sixteen_bits_stay_sixteen_bits(tmp_path, channels):
+    before = (marked()[..., :channels].astype(np.uint16) << 8) + 77
+    cv2.imwrite(str(tmp_path / "a.png"), before)
+    session().recover(tmp_path / "a.png", tmp_path / "out")
+    after = np.atleast_3d(cv2.imread(str(tmp_path / "out"), cv2.IMREAD_UNCHANGED))
+    assert after.dtype == np.uint16 and after.max() < (GREY + 30) << 8
+    np.testing.assert_array_equal(after[:, 90:], before[:, 90:])
+
+
+def test_alpha_is_kept_and_hidden_colours_have_no_effect(tmp_path):
+    alpha = np.full((120, 160), 255, np.uint8)
+    alpha[:, 100:] = 0
+    results = []
+    for hidden in (0, 255):
+        before = np.dstack([np.where(alpha[..., None], marked(), np.uint8(hidden)), alpha])
+        results.append(np.array(recovered(tmp_path, "a.png", Image.fromarray(before))[0]))
+        np.testing.assert_array_equal(results[-1][:, 100:], before[:, 100:])
+    np.testing.assert_array_equal(*(result[:, :100] for result in results))
+    assert results[0][:, :100, :3].max() < GREY + 30
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "result"), [("L", "a.png", "L"), ("P", "a.png", "RGB"), ("CMYK", "a.jpg", "RGB")]
+)
+def test_other_modes(tmp_path, mode, name, result):
+    image, _ = recovered(tmp_path, name, Image.fromarray(marked()).convert(mode))
+    assert image.mode == result and np.array(image).max() < 200
+
+
+def test_pages_that_would_be_lost_are_refused(tmp_path):
+    with pytest.raises(BarehandError, match="several pages"):
+        recovered(tmp_path, "a.tif", Image.fromarray(marked()), save_all=True, append_images=[Image.new("RGB", (9, 9))])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "in/take 1").mkdir(parents=True)
+    for name in ("a.jpg", "a.png", "=1+1.png", "take 1/<script>é.PNG"):
+        Image.fromarray(marked()).save(tmp_path / "in" / name)
+    (tmp_path / "in/broken.png").write_text("")
+    (tmp_path / "in/phone.heic").write_text("")
+    return tmp_path / "in"
+
+
+def run(folder, out, settings="same"):
+    worker = session()
+    return write_findings(recover_files(worker, settings, folder, out), out), len(worker.model.seen)
+
+
+def test_a_folder_is_mirrored_and_bad_files_are_listed_while_the_rest_finish(folder, tmp_path):
+    out = tmp_path / "out"
+    summary, _ = run(folder, out)
+    assert set(summary.errors) == {"broken.png", "phone.heic"} and summary.counts["changed"] == 4
+    assert all((out / name).exists() for name in ("a.jpg", "a.png", "take 1/<script>é.PNG"))
+    rows = {row["file"]: row for row in csv.DictReader(io.StringIO((out / "recovery.csv").read_text("utf-8-sig")))}
+    assert int(rows["'=1+1.png"]["changed_pixels"]) > 0 and "not an image" in rows["broken.png"]["error"]
+    page = (out / "recovery.html").read_text()
+    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/png") == 4
+
+
+def test_a_second_run_redoes_only_what_changed(folder, tmp_path):
+    out = tmp_path / "out"
+    run(folder, out)
+    table = (out / "recovery.csv").read_text()
+    assert run(folder, out)[1] == 0 and (out / "recovery.csv").read_text() == table
+    Image.fromarray(marked(dot=(0.5, 0.5))).save(folder / "a.png")
+    (out / "a.jpg").unlink()
+    assert run(folder, out)[1] == 2
+    assert run(folder, out, settings="other")[1] == 4
+
+
+def test_neither_an_input_nor_a_strangers_file_is_replaced(folder, tmp_path):
+    for source, out in ((folder, folder), (folder, folder / "out"), (folder / "a.png", folder)):
+        with pytest.raises(BarehandError, match="choose another folder"):
+            run(source, out)
+    assert not (folder / "out").exists()
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/a.png").write_text("mine")
+    assert "not replaced" in run(folder, tmp_path / "out")[0].errors["a.png"]
+    assert (tmp_path / "out/a.png").read_text() == "mine"
+
+
+def test_keypoints_locate_every_listed_hand_and_nothing_else_is_touched(tmp_path):
+    before = np.hstack([marked(dot=(0.5, 0.5))] * 3)
+    Image.fromarray(before).save(tmp_path / "a.png")
+    square = np.column_stack([np.linspace(50, 110, 21), np.linspace(30, 90, 21), np.ones(21)])
+    hands = [{"image_id": 1, "keypoints": (square + np.array([x, 0, 0])).ravel().tolist()} for x in (0, 320)]
+    (tmp_path / "k.json").write_text(json.dumps({"images": [{"id": 1, "file_name": "a.png"}], "annotations": hands}))
+    outcome = session(locator=Locator(keypoints=tmp_path / "k.json")).recover(tmp_path / "a.png", tmp_path / "out")
+    assert outcome.findings[0].hands == 2
+    assert [third.max() == 255 for third in np.hsplit(np.array(Image.open(tmp_path / "out")), 3)] == [
+        False,
+        True,
+        False,
+    ]

@@ -1,0 +1,126 @@
+import av
+import numpy as np
+import pytest
+
+from barehand.errors import BarehandError
+from barehand.hand.tracks import link
+from barehand.media import video
+from barehand.media.patch import Patch
+from barehand.recovery.batch import recover_files
+from barehand.recovery.steady import Steadier
+from footage import GREY, marked, session, write_video
+
+BARS = np.repeat(np.uint8([[[191, 0, 0], [0, 191, 0], [0, 0, 191], [191, 191, 0], [20, 20, 20]]]), 32, axis=1).repeat(
+    32, axis=0
+)
+
+
+def recovered(path, lossless=True):
+    worker, out = session(lossless), path.with_stem("out")
+    worker.recover(path, out)
+    return out, worker.model
+
+
+def decoded(path, read):
+    with av.open(str(path)) as container:
+        return [read(frame) for frame in container.decode(video=0)]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"),
+    [
+        ("a.mp4", "libx264", "yuv420p"),
+        ("a.MOV", "libx264", "yuv422p10le"),
+        ("a.mkv", "ffv1", "bgr0"),
+        ("a.mkv", "ffv1", "gray"),
+        ("a.avi", "mjpeg", "yuvj420p"),
+        ("a.webm", "libvpx-vp9", "yuv420p"),
+        ("a.mp4", "libx265", "yuv420p"),
+    ],
+)
+def test_lossless_video_changes_only_the_marker(tmp_path, name, codec, layout):
+    source = write_video(tmp_path / name, [marked()] * 4, codec, layout)
+    out, _ = recovered(source)
+    before, after = (np.stack(list(video.frames(path))) for path in (source, out))
+    assert before.max() > 240 and after.max() < GREY + 50
+    np.testing.assert_array_equal(after[:, :, 90:], before[:, :, 90:])
+    np.testing.assert_array_equal(after[:, 70:], before[:, 70:])
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_variable_rate_clip_keeps_its_timestamps_and_its_audio(tmp_path, name):
+    def audio(path):
+        with av.open(str(path)) as container:
+            return [
+                (packet.pts * packet.time_base, bytes(packet)) for packet in container.demux(audio=0) if packet.size
+            ]
+
+    source = write_video(tmp_path / name, [marked()] * 6, times=[0, 33, 100, 117, 400, 433], audio_from=250)
+    out, _ = recovered(source, lossless=False)
+    assert decoded(out, lambda frame: frame.time) == pytest.approx(decoded(source, lambda frame: frame.time), abs=1e-3)
+    assert len(audio(source)) > 2 and audio(out) == audio(source)
+
+
+@pytest.mark.parametrize("rotation", [90, 180, -90])
+def test_a_rotated_clip_reaches_the_model_upright_and_keeps_its_tag(tmp_path, rotation):
+    upright = marked(128, 128)
+    source = write_video(tmp_path / "a.mp4", [np.rot90(upright, -rotation // 90).copy()] * 2, rotation=rotation)
+    out, model = recovered(source)
+    assert model.seen[0][16, 19].min() > 240
+    assert decoded(out, lambda frame: frame.rotation) == decoded(source, lambda frame: frame.rotation) != [0, 0]
+    assert next(video.frames(out)).max() < GREY + 50
+
+
+@pytest.mark.parametrize(("colorspace", "red_luma"), [(1, 0.2126), (5, 0.299)])
+@pytest.mark.parametrize("color_range", [1, 2])
+def test_colour_bars_survive_in_both_matrices_and_ranges(tmp_path, colorspace, red_luma, color_range):
+    tags = {"colorspace": colorspace, "color_range": color_range, "color_primaries": colorspace, "color_trc": 1}
+    source = write_video(tmp_path / "a.mp4", [BARS], **tags)
+    luma = decoded(source, lambda frame: bytes(frame.planes[0])[8])[0]
+    assert luma == pytest.approx(191 * red_luma if color_range == 2 else 16 + 219 * 191 / 255 * red_luma, abs=1)
+    assert np.abs(next(video.frames(source)).astype(int) - BARS)[8, 16::32].max() <= 3
+
+    reversed_bars = Patch((slice(None), slice(None)), np.ones(BARS.shape[:2]), BARS[:, ::-1].astype(np.float32))
+    video.rewrite(source, tmp_path / "out.mp4", lambda _: [reversed_bars], lossless=True)
+    assert np.abs(next(video.frames(tmp_path / "out.mp4")).astype(int) - BARS[:, ::-1])[8, 16::32].max() <= 3
+    assert decoded(tmp_path / "out.mp4", lambda frame: {tag: getattr(frame, tag) for tag in tags}) == [tags]
+
+
+def test_hdr_and_damaged_clips_are_refused_by_name(tmp_path):
+    with pytest.raises(BarehandError, match="HDR"):
+        recovered(write_video(tmp_path / "a.mp4", [marked()], color_trc=16))
+    (tmp_path / "b.mp4").write_text("not a video")
+    with pytest.raises(BarehandError, match="cannot read"):
+        recovered(tmp_path / "b.mp4")
+
+
+def test_an_interrupted_run_leaves_no_partial_video_under_the_final_name(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    source = write_video(tmp_path / "a.mp4", [marked()] * 3)
+    monkeypatch.setattr(Patch, "apply", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        list(recover_files(session(), "", source, tmp_path / "out"))
+    assert not (tmp_path / "out/a.mp4").exists()
+
+
+def hand_at(x):
+    return np.column_stack([np.linspace(x, x + 100, 21), np.linspace(0, 100, 21), np.ones(21)])
+
+
+def test_tracks_bridge_short_gaps_and_keep_hands_apart():
+    frames = [[hand_at(2 * n), hand_at(500)][:: 1 if n % 2 else -1] for n in range(30)] + [[]] * 30
+    frames[10:16] = [[hand_at(500)]] * 6
+    hands = link(frames)
+    assert [len(frame) for frame in hands] == [2] * 35 + [0] * 25
+    assert {hand.track for frame in hands for hand in frame} == {0, 1}
+    (bridged,) = (hand for hand in hands[13] if hand.keypoints is None)
+    assert bridged.box == pytest.approx([76, 50, 100], abs=0.1)
+
+
+def test_steadying_damps_flicker_but_not_a_change_of_scene():
+    crop, steadier = marked(64, 64)[None], Steadier()
+    levels = [steadier.blend([0], crop, [np.full((64, 64, 4), n % 2, np.float32)])[0][32, 32, 0] for n in range(20)]
+    assert np.abs(np.diff(levels[10:])).max() < 0.2
+    assert steadier.blend([0], crop // 4, [np.zeros((64, 64, 4), np.float32)])[0][32, 32, 0] < 0.01
