@@ -29,7 +29,8 @@ crops:
 
 domains:
   test_share: 0.2  # of each source whose role is train
-  max_train: 30000  # crops a domain that training draws on
+  min_occlusion: 0.1  # an object must hide this share of a hand for it to be selected
+  max_train: 30000  # crops a domain that training draws on, balanced between sources
   max_test: 3000  # and that are scored
 
 priors:  # structure maps of bare hands

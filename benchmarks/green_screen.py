@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from barehand.media.images import encode_png, find_files, to_bytes
+from barehand.media.images import IMAGE_SUFFIXES, encode_png, to_bytes
 from barehand.media.photo import read_photo
 from barehand.seeds import rng_for
+from barehand.store.tree import find_files
 
 # Frames of one gesture are near-duplicates, so a whole gesture is held out, and so are its backgrounds.
 HELD_OUT_GESTURE = "scissors"
@@ -24,7 +25,7 @@ def chroma_key(photo: np.ndarray) -> np.ndarray:
 
 def composite(source: Path, backgrounds: Path, held_out: bool, out: Path) -> Path:
     """Write one side of the split as a COCO source with masks."""
-    coco, scenes = json.loads((source / "annotations.json").read_text()), find_files(backgrounds)
+    coco, scenes = json.loads((source / "annotations.json").read_text()), find_files(backgrounds, IMAGE_SUFFIXES)
     scenes = scenes[-len(scenes) // 4 :] if held_out else scenes[: -len(scenes) // 4]
     images = {i["id"]: i for i in coco["images"] if i["original"].startswith(HELD_OUT_GESTURE) == held_out}
     annotations = [annotation for annotation in coco["annotations"] if annotation["image_id"] in images]

@@ -15,11 +15,11 @@ from barehand.sources.readers import read_source
 from barehand.train.weights import load_network
 
 SIZE = 256
-RING_PIXELS = 25
+RING_PIXELS = 15
 
 
 def ring_scores(model: Path, source: Path) -> dict[str, float]:
-    """By file name: how sure the model is of a ring-sized mark on the first bone of a finger."""
+    """By file name: how sure the model is of a ring-sized mark on the first bone of the middle or ring finger."""
     device, scores = pick_device(), {}
     network = load_network(CompactTranslator, model, device)
     for sample in read_source(source, source.name, "coco"):
@@ -27,8 +27,8 @@ def ring_scores(model: Path, source: Path) -> dict[str, float]:
         with torch.inference_mode(), mixed_precision(device):
             recovery = network(to_tensor(hand.decoded_image()[None], device), torch.zeros(1, dtype=int, device=device))
         zone = np.zeros((SIZE, SIZE), np.uint8)
-        for base, middle in hand.keypoints[FINGERS[1:, :2], :2]:
-            stroke(zone, base + np.outer([0.3, 0.75], middle - base), 0.9 * finger_width(hand.keypoints))
+        for base, middle in hand.keypoints[FINGERS[2:4, :2], :2]:
+            stroke(zone, base + np.outer([0.3, 0.75], middle - base), 0.7 * finger_width(hand.keypoints))
         confidence = recovery.matte_logits.sigmoid()[0, 0].cpu().numpy()[zone > 0]
         scores[sample.image.relative_to(source).as_posix()] = float(np.sort(confidence)[-RING_PIXELS:].mean())
     return scores

@@ -19,7 +19,7 @@ from barehand.workspace.documents import read_yaml, write_yaml
 
 BARE = ["hagrid", "asl", "ti1k", "green-screen"]
 MAY_SHOW_RINGS = "hagrid"
-RING_SCORE = 0.5
+RING_SCORE = 0.4
 
 
 def train(workspace: Path, changes: dict, sources: dict[str, tuple[Path, str]]) -> Path:

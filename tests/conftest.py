@@ -20,15 +20,15 @@ os.environ.update(
     AWS_DEFAULT_REGION="us-east-1",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",  # nothing listens; the S3 fixtures put their own in its place
-    AWS_CONFIG_FILE=os.devnull,
-    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 )
 
 
 @pytest.fixture(scope="session", autouse=True)
-def prefect_home(tmp_path_factory):
-    os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
+def no_personal_settings(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / "aws").touch()
+    os.environ.update(PREFECT_HOME=str(home), AWS_CONFIG_FILE=str(home / "aws"), AWS_SHARED_CREDENTIALS_FILE=str(home / "aws"))
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ class WhiteOut:
     def __init__(self):
         self.seen = []
 
-    def __call__(self, crops, remove):
+    def __call__(self, crops, remove, markers=None):
         self.seen = [*self.seen[-3:], *crops]
         mattes = np.stack([cv2.dilate(cv2.inRange(crop, (200,) * 3, (255,) * 3), None, iterations=2) for crop in crops])
         return np.where(mattes[..., None] > 0, np.uint8(GREY), crops), mattes

@@ -77,7 +77,7 @@ def test_a_datasets_parameters_give_the_mesh_that_smplx_gives(mano):
     layer = smplx.MANO("", is_rhand=False, data_struct=struct, num_pca_comps=12, flat_hand_mean=False)
     expected = layer(**{key: torch.tensor(value[None]).float() for key, value in inputs.items()}).vertices[0].detach()
 
-    given = {"pose": pose, "shape": shape, "translation": translation, "pca": True, "flat_hand_mean": False}
+    given = {"pose": pose, "shape": shape, "translation": translation.tolist(), "pca": True, "flat_hand_mean": False}
     as_axis_angles = Mesh.from_parameters(given, mano["left"]).parameters(mano["left"])
     assert len(as_axis_angles["pose"]) == 48
     intrinsics = np.array([[200, 0, 32], [0, 200, 32], [0, 0, 1.0]])

@@ -1,5 +1,6 @@
 import io
 import json
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,19 +9,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from barehand.config import Crops
+from barehand.config import Crops, Domains, Source
 from barehand.errors import BarehandError
 from barehand.hand.camera import project
 from barehand.hand.skeleton import hand_size
 from barehand.media import photo
 from barehand.media.images import encode_png
 from barehand.media.photo import read_photo
+from barehand.render.photos import render_photos
 from barehand.sources.crop import crop
-from barehand.sources.crops import read_rejects, read_samples, write_crops
+from barehand.sources.crops import read_rejects, read_samples, write_crops, write_samples
+from barehand.sources.domains import Catalogue, write_domains
+from barehand.sources.occlusion import occlusion
 from barehand.sources.readers import read_source, recognise
 from barehand.sources.sample import Sample
+from barehand.sources.selection import selected
 from barehand.sources.splits import entry_for, held_out
 from barehand.store.shards import shards_in
+from footage import write_video
 from support import SHARED, needs_shared, noise_image, write_coco, write_images
 
 SETTINGS = Crops(size=64, margin=1.5, max_rejected=0.5)
@@ -208,3 +214,61 @@ def test_every_shared_source_is_read_whole():
         listed = read_source(file.parent, "s", recognise(file.parent))
         assert len(listed) == len(list(file.parent.glob("images/*")))
         assert hand_size(crop(listed[0], 96, 1.5).keypoints) == pytest.approx(64)
+
+
+def test_a_small_jpeg_is_kept_whole_and_cut_to_the_same_pixels(tmp_path):
+    keypoints = np.column_stack([np.random.default_rng(0).uniform(2, 70, (21, 2)), np.ones(21)])
+    noise_image(0).save(tmp_path / "a.jpg")
+    kept, encoded = (
+        crop(Sample("a", "s", file, keypoints=keypoints), 64, 1.5)
+        for file in (tmp_path / "a.jpg", (tmp_path / "a.jpg").read_bytes())
+    )
+    assert kept.image == (tmp_path / "a.jpg").read_bytes() and encoded.image.startswith(b"\x89PNG")
+    np.testing.assert_array_equal(Sample.from_row(kept.to_row()).decoded_image(), encoded.decoded_image())
+
+    (tmp_path / "a.jpg").write_bytes(kept.image[:-300])
+    with pytest.raises(BarehandError, match="truncated"):
+        crop(Sample("a", "s", tmp_path / "a.jpg"), 64, 1.5)
+
+
+def test_a_domain_is_balanced_between_sources_and_holds_no_near_duplicates():
+    samples = [
+        replace(s, source="large" if s.frame < 100 else "small" if s.frame < 104 else "medium")
+        for s in distinct_crops(130)
+    ]
+    copies = [replace(samples[100], id=f"copy/{index}") for index in range(5)]
+    entries = [entry_for(sample) for sample in samples + copies]
+    chosen = selected(entries, 40, seed=0)
+    assert Counter(entry.source for entry in entries if entry.id in chosen) == {"large": 18, "medium": 18, "small": 4}
+
+
+def test_occlusion_is_measured_from_colour_when_no_mask_tells(studio):
+    def measured(domain):
+        samples = list(render_photos(replace(studio, size=128), "occlusion", domain, range(40)))
+        return np.array([[occlusion(sample), occlusion(replace(sample, cover=None))] for sample in samples]).T
+
+    (truth, by_colour), (_, of_bare) = measured("objects"), measured("bare")
+    assert np.mean(of_bare < 0.1) > 0.85
+    assert np.mean(by_colour[truth > 0.2] >= 0.1) > 0.7
+
+
+def test_a_source_feeds_the_domains_that_its_labels_name(renders, tmp_path):
+    unhidden = replace(renders["objects"][0], cover=encode_png(np.zeros((64, 64), np.uint8)))
+    samples = [replace(s, source="s", domain=d) for d in ("bare", "markers") for s in renders[d][:3]]
+    samples += [replace(s, source="s") for s in (unhidden, max(renders["objects"], key=occlusion))]
+    write_samples(tmp_path / "train/s/part.parquet", samples)
+    sources = {"s": Source("", "objects", "train", "coco", "")}
+    write_domains(tmp_path, sources, Domains(0, 0.05, 100, 100), 0, tmp_path / "domains")
+    catalogue = Catalogue(tmp_path, tmp_path / "domains", sources)
+    assert [len(list(catalogue.samples(domain, "train"))) for domain in ("bare", "markers", "objects")] == [3, 3, 1]
+
+
+@needs_shared
+def test_the_detector_crops_a_video_without_labels(tmp_path):
+    photo = read_photo(SHARED / "bare/ti1k/images/0001.jpg")
+    write_video(tmp_path / "a.mp4", [photo, 0 * photo, photo])
+    samples, rejects = cropped(tmp_path / "a.mp4", tmp_path / "out")
+    assert [(sample.frame, sample.estimated) for sample in samples] == [
+        (0, "keypoints"),
+        (2, "keypoints"),
+    ] and not rejects

@@ -21,9 +21,9 @@ def flows() -> None:
 def run() -> None:
     """Run every stale stage once, then push and publish. Needs no Prefect server."""
     from barehand.stages.job import REPORT
-    from barehand.workspace.params import load_params, require_bare_source
+    from barehand.workspace.params import load_params, require_sources
 
-    require_bare_source(load_params())  # before Prefect's slow start
+    require_sources(load_params())  # before Prefect's slow start
 
     from barehand_flows.pipeline import pipeline
 

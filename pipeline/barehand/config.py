@@ -61,6 +61,7 @@ class Crops(Section):
 @dataclass(frozen=True)
 class Domains(Section):
     test_share: Annotated[float, Interval(ge=0, lt=1)]
+    min_occlusion: Share
     max_train: Count
     max_test: Count
 

@@ -11,7 +11,10 @@ from barehand.errors import BarehandError
 Source = Annotated[Path, Argument(metavar="IN", help="A photo, a video, or a folder of them.")]
 Model = Annotated[str, Option(help="shipped, or a folder that `finetune` or the pipeline wrote.")]
 Cropped = Annotated[bool, Option("--cropped", help="Each image is already one hand-centred crop.")]
-Keypoints = Annotated[Path | None, Option(help="A COCO keypoint file that locates the hands, instead of the detector.")]
+Keypoints = Annotated[
+    Path | None, Option(help="Locates the hands instead of the detector: COCO keypoints, or with --calibration a take.")
+]
+TAKES = "Motion-capture takes"
 
 
 def recover(
@@ -23,19 +26,48 @@ def recover(
     keypoints: Keypoints = None,
     lossless: Annotated[bool, Option("--lossless", help="Encode video without loss.")] = False,
     drift: Annotated[bool, Option(help="Measure how far the detector's keypoints move.")] = True,
+    calibration: Annotated[
+        Path | None, Option(help="Anipose TOML, OpenCV YAML, or a folder of them.", rich_help_panel=TAKES)
+    ] = None,
+    offset: Annotated[
+        float, Option(help="The take's time at the first video frame, in seconds.", rich_help_panel=TAKES)
+    ] = 0,
+    unit: Annotated[str | None, Option(help="The calibration's: m, cm or mm.", rich_help_panel=TAKES)] = None,
+    axes: Annotated[
+        str, Option(help="The take's axes that are the calibration's x, y and z.", rich_help_panel=TAKES)
+    ] = "xyz",
+    camera: Annotated[
+        str | None, Option(help="By default, the one named in the video's name.", rich_help_panel=TAKES)
+    ] = None,
 ) -> None:
     """Give the hands in photos and video their bare skin back. Run it again to resume."""
     from barehand.device import pick_device
+    from barehand.mocap.alignment import Alignment
+    from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
+    from barehand.mocap.projection import Capture
+    from barehand.mocap.takes import TAKE_SUFFIXES, read_take
     from barehand.recovery.batch import recover_files
     from barehand.recovery.locate import Locator
     from barehand.recovery.session import Session
     from barehand.recovery.translators import CompactModel, model_folder
     from barehand.report.findings import PREVIEW, write_findings
     from barehand.store.files import sha256
+    from barehand.store.tree import find_files
+
+    alignment = Alignment(offset, unit, axes, camera)
+    calibrations = find_files(calibration, CALIBRATION_SUFFIXES) if calibration else []
+    if bool(calibration) != bool(keypoints and keypoints.suffix.lower() in TAKE_SUFFIXES):
+        raise BarehandError(
+            f"--calibration goes with a take as --keypoints ({', '.join(sorted(TAKE_SUFFIXES))}); give both"
+        )
+    given = (
+        Capture(read_take(keypoints), read_cameras(calibrations), alignment) if keypoints and calibration else keypoints
+    )
 
     network = CompactModel(model_folder(model), pick_device())
-    session = Session(network, Locator(cropped, keypoints), remove, lossless, drift)
-    settings = repr([__version__, network.sha256, remove, cropped, keypoints and sha256(keypoints), lossless, drift])
+    session = Session(network, Locator(cropped, given), remove, lossless, drift)
+    files = [sha256(file) for file in (keypoints, *calibrations) if file]
+    settings = repr([__version__, network.sha256, remove, cropped, files, alignment, lossless, drift])
     summary = write_findings(recover_files(session, settings, source, out), out)
     print(f"{summary} See {out / PREVIEW}")
     if summary.errors:

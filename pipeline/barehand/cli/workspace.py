@@ -30,25 +30,19 @@ def init(
 
 def add_source(
     name: str,
-    path: Path,
-    domain: Annotated[Domain, Option(help="What the hands in it look like.")],
+    path: Annotated[str, Argument(help="A folder, a video, or s3://bucket/prefix.")],
+    domain: Annotated[Domain, Option(help="What its hands look like, where its own labels do not say.")],
     role: Annotated[
         Role,
         Option(help="train: split, trained on and released. test: only scored. translate: only released."),
     ] = "train",
-    layout: Annotated[
-        str | None, Option("--format", help="coco or folder; by default, whichever it looks like.")
-    ] = None,
-    licence: Annotated[str, Option(help="Its licence, such as CC-BY-4.0. Released rows carry it.")] = "unknown",
+    layout: Annotated[str | None, Option("--format", help="By default it is recognised from the layout.")] = None,
+    licence: Annotated[str | None, Option(help="Such as CC-BY-4.0; by default a known dataset's own terms.")] = None,
 ) -> None:
-    """Add a folder of photos to this workspace."""
-    from barehand.sources.sample import Reject
+    """Add a dataset, a folder of photos, videos or a take to this workspace."""
     from barehand.workspace import sources
 
-    source, listed = sources.add_source(name, path, domain, role, layout, licence)
-    print(f"Added {name}: {len(listed)} hands, read as {source.format}, domain {domain}, role {role}.")
-    if rejects := [entry for entry in listed if isinstance(entry, Reject)]:
-        print(f"{len(rejects)} will be rejected, such as {rejects[0].file}: {rejects[0].reason}.")
+    print(*sources.add_source(name, path, domain, role, layout, licence), sep="\n  ")
 
 
 def stage(name: str) -> None:

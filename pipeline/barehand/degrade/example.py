@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from barehand.config import Structure
-from barehand.media.images import decode_png
 from barehand.render.maps import PART_STEP
 from barehand.sources.sample import Sample
 
@@ -30,7 +29,7 @@ class Example:
         nothing = np.zeros(image.shape[:2], np.uint8)
 
         def layer(name: str, default: np.ndarray) -> np.ndarray:
-            return default if (png := getattr(sample, name)) is None else decode_png(png)
+            return default if (pixels := sample.pixels(name)) is None else pixels
 
         inside, hand = layer("inside", ~nothing), sample.silhouette(len(image))
         return cls(

@@ -7,7 +7,7 @@ import numpy as np
 
 from barehand.errors import BarehandError
 from barehand.hand.arrays import MIRROR, SIDES, HandArrays
-from barehand.media.images import find_files
+from barehand.store.tree import find_files
 
 KEYS = "poses, side, pca and flat_hand_mean"
 

@@ -1,12 +1,11 @@
 """Finding hands: a palm detector proposes, and a landmark model places the keypoints or declines."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import product
 
 import cv2
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
-from scipy.special import expit
 
 from barehand.hand.camera import box_to_square
 from barehand.hand.detector_models import model_file
@@ -72,9 +71,15 @@ class Detector:
         outputs, logits = self._palms(warp(image, window, PALM_SIZE))
         centres, sides = outputs[:, :2] + ANCHORS, outputs[:, 2:4]
         boxes = np.hstack([centres - sides / 2, sides])
-        for index in cv2.dnn.NMSBoxes(boxes, expit(logits[:, 0]), MIN_PALM_SCORE, 0.3):
+        for index in cv2.dnn.NMSBoxes(boxes, (1 + np.tanh(logits[:, 0] / 2)) / 2, MIN_PALM_SCORE, 0.3):
             wrist, knuckle, centre = _back(outputs[index].reshape(-1, 2)[[2, 4, 0]] + ANCHORS[index], window)
             yield wrist, knuckle, centre, sides[index].max() / window[0, 0]
+
+
+@cache
+def shared_detector() -> Detector:
+    """Made when it is first needed, since that may fetch its models."""
+    return Detector()
 
 
 def _windows(height: int, width: int) -> Iterator[np.ndarray]:
@@ -95,6 +100,8 @@ def _back(points: np.ndarray, to_window: np.ndarray) -> np.ndarray:
 
 class _Model:
     def __init__(self, name: str) -> None:
+        from ai_edge_litert.interpreter import Interpreter  # slow to import
+
         self.interpreter = Interpreter(str(model_file(name)))
         self.interpreter.allocate_tensors()
         self.input = self.interpreter.get_input_details()[0]["index"]

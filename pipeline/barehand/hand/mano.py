@@ -1,8 +1,5 @@
 """The user's own MANO files, read without chumpy and without running anything that they name."""
 
-import codecs
-import copyreg
-import pickle
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +10,15 @@ from scipy.sparse import csc_matrix
 from barehand.errors import BarehandError
 from barehand.hand.arrays import MIRROR, SHAPE_COMPONENTS, SIDES, HandArrays
 from barehand.hand.uv import generated_uv, read_uv
+from barehand.store.pickles import read_pickle
 
 TIPS = np.array([744, 320, 443, 554, 671])
+STOOD_IN_FOR = [
+    "chumpy.ch.Ch",
+    "chumpy.reordering.Select",
+    "scipy.sparse.csc.csc_matrix",
+    "scipy.sparse._csc.csc_matrix",
+]
 VERTICES = 778
 SHAPES = {
     "v_template": (VERTICES, 3),
@@ -46,12 +50,11 @@ def _find(folder: Path, name: str) -> Path:
 
 
 def _load_side(path: Path, side: str) -> HandArrays:
+    model = read_pickle(path, dict.fromkeys(STOOD_IN_FOR, _State))
     try:
-        with path.open("rb") as file:
-            model = _Unpickler(file, encoding="latin1").load()
         arrays = {key: _to_array(model[key]).astype(np.float32) for key in SHAPES}
         faces = _to_array(model["f"]).astype(np.int32)
-    except Exception as error:  # a damaged pickle can raise anything
+    except (KeyError, IndexError, ValueError, TypeError, AttributeError) as error:
         raise BarehandError(f"{path} is not a MANO model: {type(error).__name__}: {error}") from error
     for key, shape in SHAPES.items():
         if arrays[key].shape != shape:
@@ -77,28 +80,3 @@ def _to_array(value: Any) -> np.ndarray:
     if "idxs" in state:
         return _to_array(state["a"]).ravel()[state["idxs"]].reshape(state["preferred_shape"])
     return _to_array(state["x"])
-
-
-_REBUILD_ARRAY = np.empty(0).__reduce__()[0]
-_ALLOWED = {
-    "chumpy.ch.Ch": _State,
-    "chumpy.reordering.Select": _State,
-    "scipy.sparse.csc.csc_matrix": _State,
-    "scipy.sparse._csc.csc_matrix": _State,
-    "numpy.ndarray": np.ndarray,
-    "numpy.dtype": np.dtype,
-    "numpy.core.multiarray._reconstruct": _REBUILD_ARRAY,
-    "numpy._core.multiarray._reconstruct": _REBUILD_ARRAY,
-    "copy_reg._reconstructor": copyreg._reconstructor,  # type: ignore[attr-defined]
-    "__builtin__.object": object,
-    "__builtin__.set": set,
-    "builtins.set": set,
-    "_codecs.encode": codecs.encode,
-}
-
-
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if f"{module}.{name}" not in _ALLOWED:
-            raise pickle.UnpicklingError(f"it names {module}.{name}, which is not allowed")
-        return _ALLOWED[f"{module}.{name}"]

@@ -12,7 +12,7 @@ from barehand.hand.arrays import HandArrays
 class ManoParameters(TypedDict):
     pose: list[float]  # the global rotation as an axis-angle, then the fingers
     shape: list[float]
-    translation: list[float]  # metres, in camera axes
+    translation: list[float] | None  # metres, in camera axes; None to let the 3D joints place the mesh
     pca: bool  # the fingers are weights of principal components, not 45 axis-angle values
     flat_hand_mean: bool  # zeros mean a flat hand, not the mean pose
 
@@ -31,7 +31,7 @@ class Mesh:
         pose, shape = np.array(mano["pose"]), np.array(mano["shape"])
         fingers = arrays.axis_angles(pose[None, 3:], mano["pca"], mano["flat_hand_mean"])[0]
         turn = Rotation.from_rotvec(pose[:3]).as_matrix()
-        shift = mano["translation"] + _wrist_offset(arrays, shape, turn)
+        shift = (mano["translation"] or np.zeros(3)) + _wrist_offset(arrays, shape, turn)
         return cls(shape, Rotation.from_rotvec(fingers).as_matrix(), turn, shift)
 
     def parameters(self, arrays: HandArrays) -> ManoParameters:

@@ -9,15 +9,17 @@ from scipy.spatial.transform import Rotation
 from barehand.errors import BarehandError
 from barehand.hand.arrays import MIRROR
 from barehand.hand.camera import DISTANCE_METRES
-from barehand.media.images import find_files
+from barehand.store.tree import find_files
 
 SUFFIXES = {".obj", ".off", ".ply", ".stl"}
+DEEP_HAND_MESH_SCANS = "3D_scans_decimated"  # that dataset has other meshes too
 LENGTH_METRES = 0.2
 
 
 def convert_scans(folder: Path, out: Path) -> None:
     """Write each mesh centred, facing outward and at a hand's size, so that its units do not matter."""
     files = find_files(folder, SUFFIXES)
+    files = [file for file in files if DEEP_HAND_MESH_SCANS in file.parts] or files
     if not files:
         raise BarehandError(f"{folder} has no mesh ({', '.join(sorted(SUFFIXES))})")
     out.mkdir(parents=True, exist_ok=True)

@@ -16,8 +16,13 @@ REACH = 1.5  # hand sizes that a hand may move between two sightings
 
 class Located(NamedTuple):
     box: np.ndarray  # centre x, centre y and the hand's size
-    keypoints: np.ndarray | None = None  # None where the hand was not itself seen
+    keypoints: np.ndarray | None = None
     track: int = 0
+    markers: np.ndarray | None = None  # [M, 2] a take's, NaN in a gap
+
+    @property
+    def is_guessed(self) -> bool:
+        return self.keypoints is None and self.markers is None
 
 
 def link(frames: Sequence[Sequence[np.ndarray]]) -> list[list[Located]]:

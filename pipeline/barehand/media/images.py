@@ -1,24 +1,10 @@
-"""Finding users' photos, and the lossless PNGs that tables hold."""
-
-from collections.abc import Collection
-from pathlib import Path
+"""The lossless PNGs that tables hold."""
 
 import cv2
 import numpy as np
-from natsort import natsorted
 
 # HEIC is listed so that such files are refused by name instead of being passed over.
 IMAGE_SUFFIXES = {".bmp", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
-
-
-def find_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """Files under `folder` in natural order (2 before 10), without hidden files and archive debris."""
-    return natsorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    )
 
 
 def encode_png(pixels: np.ndarray) -> bytes:

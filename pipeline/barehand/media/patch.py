@@ -23,8 +23,8 @@ class Patch(NamedTuple):
 
 
 def visible_rgb(pixels: np.ndarray) -> np.ndarray:
-    """Any pixels that `Patch.apply` takes -> [H, W, 3] uint8, black where they are transparent."""
+    """Any pixels that `Patch.apply` takes -> [H, W, 3] uint8, black where they are transparent. It may be a view."""
     pixels = (pixels >> 8).astype(np.uint8) if pixels.dtype == np.uint16 else pixels
     if pixels.shape[2] in (2, 4):
         pixels = (pixels[..., :-1] * (pixels[..., -1:] / np.float32(255))).round().astype(np.uint8)
-    return np.array(np.broadcast_to(pixels, (*pixels.shape[:2], 3)), order="C")
+    return np.ascontiguousarray(pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2))

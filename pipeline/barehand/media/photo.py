@@ -1,17 +1,19 @@
 """A user's photo, held so that it can be written back as it came."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageFile, JpegImagePlugin, UnidentifiedImageError
 
 from barehand.errors import BarehandError
 from barehand.media.patch import visible_rgb
 
-FORMATS = ["BMP", "JPEG", "PNG", "TIFF", "WEBP"]
+FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP"]
 MAX_PIXELS = 80_000_000
 # For each EXIF orientation, how to stand the pixels upright: mirror them or not, then turn anticlockwise.
 UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
@@ -29,11 +31,13 @@ class Photo:
             image = _from_cmyk(image, self.metadata.pop("icc_profile", None))
         elif image.mode in ("I", "F"):
             raise BarehandError("32-bit pixels are not supported; save it with 8 or 16 bits")
-        elif not image.mode.startswith("I;16") and (image.mode not in ("L", "LA") or "transparency" in image.info):
+        elif not image.mode.startswith("I;16") and (
+            image.mode not in ("L", "LA", "RGB", "RGBA") or "transparency" in image.info
+        ):
             image = image.convert("RGBA" if image.has_transparency_data else "RGB")
         pixels = np.array(image) if deep_colour is None else deep_colour
         self.stored = np.atleast_3d(pixels.astype(pixels.dtype.type, copy=False))  # in this machine's byte order
-        mirrored, turns = UPRIGHT.get(self.source.getexif().get(ExifTags.Base.Orientation, 1), (False, 0))
+        mirrored, turns = UPRIGHT.get(_orientation(self.source), (False, 0))
         self.upright = np.rot90(self.stored[:, ::-1] if mirrored else self.stored, turns)
 
     def rgb(self) -> np.ndarray:
@@ -47,24 +51,12 @@ class Photo:
 
 
 class PhotoFile(Photo):
-    """Errors give the cause; the caller knows what to call the file."""
-
     def __init__(self, file: Path | bytes) -> None:
-        try:
-            with Image.open(BytesIO(file) if isinstance(file, bytes) else file, formats=FORMATS) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise BarehandError(f"{image.width} x {image.height} is over the limit of {MAX_PIXELS:,} pixels")
-                self.file = file
-                self.frames = (
-                    1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-                )  # MPO: a JPEG with a preview
-                self.has_deep_colour = len(image.getbands()) > 1 and any(";16" in str(tile.args) for tile in image.tile)
-                is_deep_png = self.has_deep_colour and image.format == "PNG"
-                super().__init__(image, self._deep_colour() if is_deep_png else None)
-        except UnidentifiedImageError as error:
-            raise BarehandError(f"not an image in a supported format ({', '.join(FORMATS)})") from error
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:
-            raise BarehandError(f"unreadable image: {getattr(error, 'strerror', None) or error}") from error
+        self.file = file
+        with _opened(file) as image:
+            self.frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)  # MPO: a JPEG with a preview
+            self.has_deep_colour = len(image.getbands()) > 1 and any(";16" in str(tile.args) for tile in image.tile)
+            super().__init__(image, self._deep_colour() if self.has_deep_colour and image.format == "PNG" else None)
 
     def save(self, path: Path) -> None:
         """In the format that it came in, with its metadata; losslessly if it was lossless."""
@@ -108,6 +100,43 @@ class PhotoFile(Photo):
 
 def read_photo(file: Path | bytes) -> np.ndarray:
     return PhotoFile(file).rgb()
+
+
+def upright_size(file: Path) -> tuple[int, int]:
+    with _opened(file) as image:
+        is_sideways = (
+            UPRIGHT.get(_orientation(image), (False, 0))[1] % 2 and image.format != "TIFF"
+        )  # Pillow turns those
+        return (image.height, image.width) if is_sideways else image.size
+
+
+def plain_jpeg_size(content: bytes) -> tuple[int, int] | None:
+    """The size of a whole, upright RGB JPEG, which needs none of `PhotoFile`'s care; None for any other image."""
+    with _opened(content) as image:
+        if (image.format, image.mode, _orientation(image)) != ("JPEG", "RGB", 1):
+            return None
+        size = image.size
+        image.draft("L", (1, 1))  # reads every byte, but skips most of the arithmetic
+        image.load()
+        return size
+
+
+@contextmanager
+def _opened(file: Path | bytes) -> Iterator[ImageFile.ImageFile]:
+    """Errors give the cause; the caller knows what to call the file."""
+    try:
+        with Image.open(BytesIO(file) if isinstance(file, bytes) else file, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise BarehandError(f"{image.width} x {image.height} is over the limit of {MAX_PIXELS:,} pixels")
+            yield image
+    except UnidentifiedImageError as error:
+        raise BarehandError(f"not an image in a supported format ({', '.join(sorted(FORMATS))})") from error
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:
+        raise BarehandError(f"unreadable image: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _orientation(image: Image.Image) -> int:
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def _from_cmyk(image: Image.Image, profile: bytes | None) -> Any:

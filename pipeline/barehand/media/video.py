@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -27,10 +28,62 @@ HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 def frames(path: Path) -> Iterator[np.ndarray]:
     """Each frame as a player shows it: upright, 8-bit RGB."""
+    return (image for _, image in _frames_from(path, None))
+
+
+class Frame(NamedTuple):
+    """One frame of a video, not yet decoded."""
+
+    path: Path
+    pts: int
+    seconds: float  # since the first frame
+
+    def rgb(self) -> np.ndarray:
+        """Quick when frames are asked for in order."""
+        return _cursor(self.path, self.path.stat().st_mtime_ns).read(self)
+
+
+def list_frames(path: Path) -> list[Frame]:
+    with _opened(path) as (container, stream):
+        packets = (packet for packet in container.demux(stream) if packet.size and not packet.is_discard)
+        stamps = sorted(packet.dts if packet.pts is None else packet.pts for packet in packets)
+        return [Frame(path, pts, float((pts - stamps[0]) * stream.time_base)) for pts in stamps]
+
+
+class _Cursor:
+    def __init__(self) -> None:
+        self.frames: Iterator[tuple[int, np.ndarray]] = iter(())
+        self.last: tuple[Frame, np.ndarray] | None = None
+
+    def read(self, frame: Frame) -> np.ndarray:
+        if self.last and self.last[0] == frame:
+            return self.last[1]
+        if not self.last or not 0 < frame.seconds - self.last[0].seconds < 1:
+            self.frames = _frames_from(frame.path, frame.pts)
+        self.last = None
+        for pts, image in self.frames:
+            if pts >= frame.pts:
+                self.last = frame, image
+                return image
+        raise BarehandError(f"its frame at {frame.seconds:.3f} s cannot be decoded")
+
+
+@lru_cache(maxsize=1)
+def _cursor(_path: Path, _modified: int) -> _Cursor:
+    return _Cursor()
+
+
+def _frames_from(path: Path, first: int | None) -> Iterator[tuple[int, np.ndarray]]:
     colours = _Colours()
     with _opened(path) as (container, stream):
+        if first is not None:
+            container.seek(first, stream=stream)
         for frame in container.decode(stream):
-            yield np.ascontiguousarray(np.rot90(colours.to_rgb(frame), frame.rotation // 90))
+            if first is None or frame.best_effort_timestamp >= first:
+                yield (
+                    frame.best_effort_timestamp,
+                    np.ascontiguousarray(np.rot90(colours.to_rgb(frame), frame.rotation // 90)),
+                )
 
 
 def frame_count(path: Path) -> int | None:
@@ -79,7 +132,8 @@ def _encoder_like(path: Path, stream: Any, output: Any, lossless: bool) -> Any:
     encoder = output.add_stream(codec, stream.guessed_rate, options=exact if lossless else lossy)
     encoder.width, encoder.height = source.width, source.height
     supported = [layout.name for layout in encoder.codec_context.codec.video_formats or [source.format]]
-    encoder.pix_fmt = av.codec.find_best_pix_fmt_of_list(supported, source.pix_fmt)[0]
+    closest: Any = av.codec.find_best_pix_fmt_of_list(supported, source.pix_fmt)[0]
+    encoder.pix_fmt = source.pix_fmt if source.pix_fmt in supported else closest.name
     encoder.time_base = encoder.codec_context.time_base = stream.time_base
     encoder.codec_context.sample_aspect_ratio = stream.sample_aspect_ratio or Fraction(1)
     for tag in COLOUR_TAGS:

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -31,3 +33,17 @@ def _needed_part(picture: np.ndarray, affine: np.ndarray, size: int) -> tuple[np
     left, top = start = np.floor(corners.min(axis=0)).clip(0, limits - 1).astype(int)
     right, bottom = np.ceil(corners.max(axis=0)).clip(start + 1, limits).astype(int)
     return picture[top:bottom, left:right], affine @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
+
+
+def cut(photo: np.ndarray, to_crop: np.ndarray, size: int, labels: bool = False) -> np.ndarray:
+    """An upright crop. Its padding is black, and does not bleed into the pixels beside it."""
+    return cv2.copyTo(warp(photo, to_crop, size, labels, extend=True), inside_mask(photo.shape[1::-1], to_crop, size))
+
+
+def inside_mask(photo_size: Sequence[int], to_crop: np.ndarray, size: int) -> np.ndarray:
+    """The pixels of an upright crop that lie in the photo."""
+    corners = np.array([[-0.5, -0.5, 1], [photo_size[0] - 0.5, photo_size[1] - 0.5, 1]]) @ to_crop.T
+    (left, top), (right, bottom) = np.ceil(corners).clip(0, size).astype(int)
+    mask = np.zeros((size, size), np.uint8)
+    mask[top:bottom, left:right] = 255
+    return mask

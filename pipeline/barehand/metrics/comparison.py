@@ -26,7 +26,7 @@ def masked_images(samples: Sequence[Sample]) -> Iterator[np.ndarray]:
 
 
 def census(samples: Sequence[Sample]) -> dict[str, int]:
-    unmasked = sum(sample.mask is None and sample.keypoints is None for sample in samples)
+    unmasked = sum(not sample.has_silhouette for sample in samples)
     return {"count": len(samples), "unmasked": unmasked}
 
 

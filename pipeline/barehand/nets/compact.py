@@ -12,7 +12,9 @@ from barehand.nets.spread import spread
 
 STRUCTURE_STRIDE = 4
 # The matte is exactly 0 below this confidence, so that pixels with nothing to remove keep their values.
-MATTE_RAMP = (0.15, 0.6)
+MATTE_RAMP = (0.15, 0.5)
+CLEAN_BELOW = 0.2
+DEFAULT_COLOURS = [(0.35, 0.0, -0.15), (0.0, 0.0, 0.0)]  # of skin and background, where none shows
 
 
 class Recovery(NamedTuple):
@@ -49,8 +51,11 @@ class CompactTranslator(nn.Module):
         nn.init.zeros_(self.to_matte.weight)
         nn.init.zeros_(self.to_fill.weight)
 
-    def forward(self, image: Tensor, mode: Tensor) -> Recovery:
-        """`mode` [N] indexes MODES. H and W are multiples of 32."""
+    def forward(self, image: Tensor, mode: Tensor, hint: Tensor | float = 0) -> Recovery:
+        """`mode` [N] indexes MODES. H and W are multiples of 32.
+
+        `hint` [N, 1, H / 2, W / 2] is added to the matte's logits.
+        """
         x2 = self.stem(image)
         x4 = self.down4(x2)
         x4 = x4 + self.mode(mode)[..., None, None].to(x4.dtype)
@@ -62,7 +67,7 @@ class CompactTranslator(nn.Module):
         y4 = self.up4(x4 + doubled(self.up8(x8 + doubled(self.up16(x16 + doubled(x32))))))
         structure = self.to_structure(y4)
         y2 = self.up2(x2 + doubled(self.with_structure(torch.cat([y4, structure.tanh()], dim=1))))
-        coarse_logits = 2 * self.to_matte(y2).float() - 3  # begin by replacing nothing
+        coarse_logits = 2 * self.to_matte(y2).float() - 3 + hint  # begin by replacing nothing
         logits = pixel_shuffle(coarse_logits, 2)
         fill = self._fill(image, y2, coarse_logits.amax(dim=1, keepdim=True), structure[:, 3:].float())
         low, high = MATTE_RAMP
@@ -74,10 +79,11 @@ class CompactTranslator(nn.Module):
 
         A small network is slow to learn exact colours, so it is handed them and learns only edges and shading.
         """
-        clean = (-matte_logits.detach() - 1).sigmoid().square()
+        # Exactly 0 under the matte: even a trace of a marker's own colour would outweigh what is further off.
+        clean = (1 - matte_logits.detach().sigmoid() / CLEAN_BELOW).clamp(min=0)
         hand = interpolate(hand_logits.detach(), scale_factor=2, mode="bilinear").sigmoid()
-        weights = clean * torch.cat([hand, 1 - hand], dim=1).square()
-        colours = spread(interpolate(image, scale_factor=0.5, mode="bilinear"), weights)
+        weights = clean * (torch.cat([hand, 1 - hand], dim=1) - 0.25).clamp(min=0).square()
+        colours = spread(interpolate(image, scale_factor=0.5, mode="bilinear"), weights, DEFAULT_COLOURS)
         features = self.with_colours(
             torch.cat([features, torch.cat([colours, weights], dim=1).to(features.dtype)], dim=1)
         )

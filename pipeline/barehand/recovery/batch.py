@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from barehand.errors import BarehandError
-from barehand.media.images import IMAGE_SUFFIXES, encode_png, find_files
+from barehand.media.images import IMAGE_SUFFIXES, encode_png
 from barehand.media.video import CONTAINERS
 from barehand.progress import notice, progress
 from barehand.recovery.session import Session
 from barehand.report.findings import FileRecord, Finding
 from barehand.store.files import atomic, remove_partials
+from barehand.store.tree import find_files
 
 SUFFIXES = IMAGE_SUFFIXES | CONTAINERS.keys()
 RECORDS = ".barehand"

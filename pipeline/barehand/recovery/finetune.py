@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 
@@ -13,9 +14,9 @@ from barehand.hand.open_hand import open_hand_folder
 from barehand.hand.skeleton import moved_keypoints
 from barehand.hand.tracks import Located
 from barehand.media import video
-from barehand.media.images import encode_png, to_bytes
+from barehand.media.images import encode_png
 from barehand.media.photo import read_photo
-from barehand.media.warp import warp
+from barehand.media.warp import cut
 from barehand.progress import notice
 from barehand.recovery.batch import media_in
 from barehand.recovery.frame import MARGIN, to_crop
@@ -90,6 +91,6 @@ def _frames(file: Path, locator: Locator) -> Iterator[tuple[np.ndarray, list[Loc
 
 def _crop(name: str, image: np.ndarray, hand: Located, size: int) -> Sample:
     move = to_crop(hand, size)
-    inside = to_bytes(warp(np.ones(image.shape[:2], np.uint8), move, size, labels=True))
     keypoints = None if hand.keypoints is None else moved_keypoints(hand.keypoints, move)
-    return Sample(name, "own", encode_png(warp(image, move, size)), keypoints=keypoints, inside=encode_png(inside))
+    geometry = {"size": size, "affine": cv2.invertAffineTransform(move), "photo_size": image.shape[1::-1]}
+    return Sample(name, "own", encode_png(cut(image, move, size)), keypoints=keypoints, **geometry)

@@ -41,7 +41,11 @@ def recover_hands(
         return []
     moves = [to_crop(hand, model.size) for hand in hands]
     crops = np.stack([warp(image, move, model.size) for move in moves])
-    outputs, mattes = model(crops, remove)
+    markers = [
+        np.empty((0, 2)) if h.markers is None else h.markers * m[0, 0] + m[:, 2]
+        for h, m in zip(hands, moves, strict=True)
+    ]
+    outputs, mattes = model(crops, remove, markers if remove == "markers" else None)
     mattes = mattes[..., None] / np.float32(255)
     layers = list(np.concatenate([outputs - crops * (1 - mattes), mattes], axis=3))  # premultiplied RGBA
     if steadier:

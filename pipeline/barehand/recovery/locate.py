@@ -1,47 +1,45 @@
 """Where the hands are: by the user's keypoints, by the detector, or because each image is already a crop."""
 
 from collections import defaultdict
-from functools import cached_property
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import TYPE_CHECKING
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from barehand.errors import BarehandError
+from barehand.hand.detector import shared_detector
 from barehand.hand.skeleton import JOINTS, hand_box, labelled, same_hand
 from barehand.hand.tracks import Located, link
 from barehand.media import video
+from barehand.mocap.projection import Capture, MarkedHand
 from barehand.progress import progress
 from barehand.recovery.frame import whole_image
-from barehand.sources.coco import hands_in
-
-if TYPE_CHECKING:
-    from barehand.hand.detector import Detector
+from barehand.sources.formats.coco import hands_in
 
 SEARCH_EVERY_FRAMES = 8  # in between, known hands are only followed
 
 
 class Locator:
-    def __init__(self, cropped: bool = False, keypoints: Path | None = None) -> None:
+    def __init__(self, cropped: bool = False, keypoints: Path | Capture | None = None) -> None:
         if cropped and keypoints:
             raise BarehandError("give either --cropped or --keypoints, not both")
         self.cropped = cropped
-        self.given = _GivenKeypoints(keypoints) if keypoints else None
-
-    @cached_property
-    def detector(self) -> "Detector":
-        from barehand.hand.detector import Detector  # fetches its models on first use
-
-        return Detector()
+        self.given = _GivenKeypoints(keypoints) if isinstance(keypoints, Path) else None
+        self.capture = keypoints if isinstance(keypoints, Capture) else None
 
     def in_photo(self, image: np.ndarray, path: Path = Path()) -> list[Located]:
         if self.cropped:
             return [whole_image(image)]
-        hands = self.given.hands(path).get(0, []) if self.given else self.detector.find(image)
+        if self.capture:
+            raise BarehandError("a take locates hands only in video, whose frames have times")
+        hands = self.given.hands(path).get(0, []) if self.given else shared_detector().find(image)
         return [located(hand, image) for hand in hands]
 
     def in_video(self, path: Path) -> list[list[Located]]:
         """The hands of every frame."""
+        if self.capture:
+            _, marked = self.capture.hands_in(video.list_frames(path))
+            boxes = [[np.column_stack([hand.box, [1, 1]]) for hand in frame] for frame in marked]
+            return [_with_markers(*frame) for frame in zip(link(boxes), boxes, marked, strict=True)]
         given = self.given.hands(path) if self.given else None
         crops, found = [], []
         with progress(f"finding hands in {path.name}", video.frame_count(path), "frames") as bar:
@@ -60,10 +58,16 @@ class Locator:
     def _tracked(self, image: np.ndarray, previous: list[np.ndarray], search: bool) -> list[np.ndarray]:
         hands: list[np.ndarray] = []
         for earlier in previous:
-            hand = self.detector.follow(image, earlier)
+            hand = shared_detector().follow(image, earlier)
             if hand is not None and not any(same_hand(hand, other) for other in hands):
                 hands.append(hand)
-        return hands + self.detector.find(image, hands) if search or len(hands) < len(previous) else hands
+        return hands + shared_detector().find(image, hands) if search or len(hands) < len(previous) else hands
+
+
+def _with_markers(hands: list[Located], boxes: list[np.ndarray], marked: list[MarkedHand]) -> list[Located]:
+    """The tracks were linked by their boxes' corners, which are no keypoints; put the markers in their place."""
+    markers = {id(box): hand.markers[:, :2] for box, hand in zip(boxes, marked, strict=True)}
+    return [hand._replace(keypoints=None, markers=markers.get(id(hand.keypoints))) for hand in hands]
 
 
 def located(keypoints: np.ndarray, image: np.ndarray) -> Located:
@@ -80,7 +84,7 @@ class _GivenKeypoints:
         # By the file's own name, then by the path that it is listed under, then by frame.
         self._hands: dict[str, dict[PurePosixPath, dict[int, list[np.ndarray]]]] = defaultdict(dict)
         for image, annotation in hands_in(file):
-            name = PurePosixPath(PureWindowsPath(image["file_name"]).as_posix())
+            name = PurePosixPath(image["file_name"])
             try:
                 keypoints, frame = (
                     np.array(annotation["keypoints"], float).reshape(JOINTS, 3),

@@ -9,7 +9,8 @@ import numpy as np
 
 from barehand.config import Domain
 from barehand.errors import BarehandError
-from barehand.hand.skeleton import keypoint_error
+from barehand.hand.detector import shared_detector
+from barehand.hand.skeleton import hand_box, keypoint_error
 from barehand.hand.tracks import Located
 from barehand.media import video
 from barehand.media.patch import Patch
@@ -88,7 +89,7 @@ class Session:
             "fingers moved": drift is not None and drift > DOUBTFUL_DRIFT,
             "much of the hand is invented": share > DOUBTFUL_CHANGE,
             "small hand": any(hand.box[2] < SMALL_HAND_PIXELS for hand in hands),
-            "position guessed": not self.locator.cropped and any(hand.keypoints is None for hand in hands),
+            "position guessed": not self.locator.cropped and any(hand.is_guessed for hand in hands),
         }
         area = sum(int(np.count_nonzero(patch.matte)) for patch in patches)
         doubt = "; ".join(reason for reason, holds in doubts.items() if holds)
@@ -106,9 +107,9 @@ class Session:
 
         A hand that it sees only in the input has drifted by its whole size.
         """
-        detector, start = self.locator.detector, hand.keypoints
-        if self.locator.cropped:
-            start = next(iter(detector.find(before)), None)
+        detector, start = shared_detector(), hand.keypoints
+        if self.locator.cropped or hand.markers is not None:
+            start = min(detector.find(before), key=lambda seen: np.abs(hand_box(seen) - hand.box).sum(), default=None)
         if start is None or not start[:, 2].all() or (first := detector.follow(before, start)) is None:
             return None
         second = detector.follow(after, start)

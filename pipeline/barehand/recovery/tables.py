@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import cv2
@@ -37,16 +37,17 @@ def translate_sources(catalogue: Catalogue, translator: Translator, out: Path, s
 
     Bare hands are translated only for testing, to see that they come back unharmed.
     """
-    for name, source in catalogue.sources.items():
-        wanted = splits & {"test"} if source.domain == "bare" else splits
-        build = partial(_translate_shard, catalogue, translator, wanted, source.domain)
+    build = partial(_translate_shard, catalogue, translator, splits)
+    for name in catalogue.sources:
         crops = shards_in(catalogue.folder(name))
         # One process: torch already uses every core.
         map_shards(build, crops, shard_paths(out / name, len(crops)), f"translate {name}", workers=1)
 
 
-def _translate_shard(
-    catalogue: Catalogue, translator: Translator, splits: set[str], domain: Domain, crops: Path, shard: Path
-) -> None:
-    samples = (sample for sample in read_samples([crops]) if catalogue.split(sample) in splits)
-    write_samples(shard, translated(samples, translator, "markers" if domain == "bare" else domain))
+def _translate_shard(catalogue: Catalogue, translator: Translator, splits: set[str], crops: Path, shard: Path) -> None:
+    def is_wanted(sample: Sample) -> bool:
+        return catalogue.split(sample) in (splits & {"test"} if catalogue.domain(sample) == "bare" else splits)
+
+    runs = groupby(filter(is_wanted, read_samples([crops])), key=catalogue.domain)
+    results = (translated(run, translator, "markers" if domain == "bare" else domain) for domain, run in runs)
+    write_samples(shard, chain.from_iterable(results))

@@ -1,6 +1,6 @@
 """Trained translators behind one interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -16,6 +16,7 @@ from barehand.train.weights import WEIGHTS, load_network
 
 # uint8 crops [N, S, S, 3] and what to remove -> the recovered crops, and the matte [N, S, S] of what changed.
 Translator = Callable[[np.ndarray, Domain], tuple[np.ndarray, np.ndarray]]
+HINT_LOGIT, HINT_RADIUS = 2.0, 0.03
 SURE = 0.8
 SURE_SHARE = 1e-4  # of the crop: 7 pixels at 256
 
@@ -34,13 +35,25 @@ class CompactModel:
         self.size = self.network.config["size"]
         self.sha256 = sha256(folder / WEIGHTS)
 
-    def __call__(self, crops: np.ndarray, remove: Domain) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(
+        self, crops: np.ndarray, remove: Domain, markers: Sequence[np.ndarray] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`markers` are [M, 2] places in each crop where one is known to be, unless the hand hides it."""
+        hint = torch.tensor(np.stack([_hint(m, crops.shape[1]) for m in markers]), device=self.device) if markers else 0
         mode = torch.full((len(crops),), MODES.index(remove), device=self.device)
         with torch.inference_mode(), mixed_precision(self.device):
-            recovery = self.network(to_tensor(crops, self.device), mode)
+            recovery = self.network(to_tensor(crops, self.device), mode, hint)
         confidence = recovery.matte_logits[:, 0].sigmoid().cpu().numpy()
         mattes = np.stack([_sure_marks(*pair) for pair in zip(to_pictures(recovery.matte), confidence, strict=True)])
         return np.where(mattes[..., None] > 0, to_pictures(recovery.image), crops), mattes
+
+
+def _hint(markers: np.ndarray, size: int) -> np.ndarray:
+    """Enough to tip a doubtful marker into the matte, and too little to make one of bare skin."""
+    hint = np.zeros((1, size // 2, size // 2), np.float32)
+    for marker in markers[np.isfinite(markers).all(axis=1)]:
+        cv2.circle(hint[0], (marker / 2).round().astype(int), round(HINT_RADIUS * size / 2), HINT_LOGIT, -1)
+    return cv2.GaussianBlur(hint[0], (5, 5), 0)[None]
 
 
 def _sure_marks(matte: np.ndarray, confidence: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from barehand.errors import BarehandError
 from barehand.metrics.distances import MIN_COUNT
 from barehand.release.manifest import MANIFEST
 from barehand.release.rows import read_dataset
-from barehand.sources.crops import crop_or_reject
+from barehand.sources.crops import crops_or_rejects
 from barehand.sources.readers import read_source, recognise
 from barehand.sources.sample import Reject, Sample
 
@@ -18,7 +18,7 @@ def read_crops(folder: Path, size: int, margin: float) -> tuple[list[Sample], li
         results = list(read_dataset(folder))
     else:
         listed = read_source(folder, folder.name, recognise(folder))
-        results = [crop_or_reject(entry, folder, size, margin) for entry in listed]
+        results = [result for entry in listed for result in crops_or_rejects(entry, folder, size, margin)]
     crops = [result for result in results if isinstance(result, Sample)]
     problems = [f"{folder / result.file}: {result.reason}" for result in results if isinstance(result, Reject)]
     if len(crops) < MIN_COUNT:

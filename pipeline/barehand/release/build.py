@@ -15,12 +15,12 @@ from barehand.store.shards import shards_in, write_shard
 
 
 def build_release(catalogue: Catalogue, translated: Path, about: dict[str, Any], out: Path) -> None:
-    """Release the recovered crops of every source but the bare ones and those that are only for testing."""
+    """Release the recovered crops of every source that is not only for testing."""
     rows: Counter[str] = Counter()
     sources = {}
     for name, source in catalogue.sources.items():
         written: Counter[str] = Counter()
-        if source.domain != "bare" and source.role != "test":
+        if source.role != "test":
             written = _write_source(catalogue, name, translated / name, out)
         rows += written
         # Sources that add no rows are credited too: the model learned from them, or was scored on them.
@@ -45,7 +45,7 @@ def _write_source(catalogue: Catalogue, name: str, table: Path, out: Path) -> Co
     source = catalogue.sources[name]
     written: Counter[str] = Counter()
     for shard in shards_in(table):
-        samples = list(read_samples([shard]))
+        samples = [sample for sample in read_samples([shard]) if catalogue.domain(sample) != "bare"]
         for split in sorted(set(map(catalogue.split, samples))):
             rows = (released_row(sample, source, split) for sample in samples if catalogue.split(sample) == split)
             written[split] += write_shard(out / "data" / f"{split}-{name}-{shard.name}", SCHEMA, rows)

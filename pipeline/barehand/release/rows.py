@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from barehand.config import Source
+from barehand.media.images import encode_png
 from barehand.release.manifest import verify
 from barehand.sources import sample as samples
 from barehand.sources.sample import Sample
@@ -17,7 +18,7 @@ LABELS = [field for field in samples.SCHEMA if field.name not in samples.PICTURE
 SCHEMA = pa.schema(
     [
         *LABELS,
-        *((name, pa.string()) for name in ("domain", "split", "licence")),
+        *((name, pa.string()) for name in ("split", "licence")),
         *((name, pa.struct([("bytes", pa.binary()), ("path", pa.string())])) for name in PICTURES),
     ],
     {"huggingface": json.dumps({"info": {"features": {name: {"_type": "Image"} for name in PICTURES}}})},
@@ -25,7 +26,8 @@ SCHEMA = pa.schema(
 
 
 def released_row(sample: Sample, source: Source, split: str) -> Row:
-    row = sample.to_row() | {"domain": source.domain, "split": split, "licence": source.licence}
+    row = sample.to_row() | {"domain": sample.domain or source.domain, "split": split, "licence": source.licence}
+    row["inside"] = None if (inside := sample.pixels("inside")) is None else encode_png(inside)
     return row | {name: row[name] and {"bytes": row[name], "path": None} for name in PICTURES}
 
 

@@ -14,7 +14,7 @@ from barehand.config import STRUCTURES, Fit
 from barehand.hand.arrays import SIDES
 from barehand.hand.camera import project
 from barehand.hand.fitting import fit_hands, targets_for
-from barehand.hand.mesh import Mesh
+from barehand.hand.mesh import ManoParameters, Mesh
 from barehand.hand.model import HandModel, Hands, load_hands
 from barehand.hand.skeleton import JOINTS, keypoint_error
 from barehand.hand.views import View
@@ -43,7 +43,7 @@ def fit_samples(hands: Hands, crops: Sequence[Sample], size: int, is_mano: bool 
     """By id, for the crops that have enough keypoints. A dataset's own parameters fit only MANO itself."""
     crops = [crop for crop in crops if crop.keypoints is not None and (crop.keypoints[:, 2] > 0).sum() >= MIN_KEYPOINTS]
     given = {
-        crop.id: (crop.side, Mesh.from_parameters(crop.mano, hands[crop.side].arrays))
+        crop.id: (crop.side, _own_mesh(hands[crop.side], crop.mano, crop.joints_3d))
         for crop in crops
         if is_mano and crop.mano and crop.side and crop.intrinsics is not None
     }
@@ -61,6 +61,19 @@ def with_fits(crops: Iterable[Sample], fits: Iterable[Sample]) -> Iterator[Sampl
     """Crops with their fitted structure, and with the fitted mask where they have none of their own."""
     for crop, fit in zip(crops, fits, strict=True):
         yield replace(crop, mask=crop.mask or fit.mask, **{name: getattr(fit, name) for name in STRUCTURES})
+
+
+def _own_mesh(model: HandModel, mano: ManoParameters, joints_3d: np.ndarray | None) -> Mesh:
+    mesh = Mesh.from_parameters(mano, model.arrays)
+    if mano["translation"] is not None or joints_3d is None:
+        return mesh
+    return replace(mesh, shift=mesh.shift + np.nanmean(joints_3d - _posed(model, mesh)[1], axis=0))
+
+
+def _posed(model: HandModel, mesh: Mesh) -> list[np.ndarray]:
+    """Vertices and joints in camera axes."""
+    posed = model.pose(torch.tensor(mesh.shape[None]).float(), torch.tensor(mesh.rotations[None]).float())
+    return [(points[0] @ mesh.turn.T + mesh.shift).astype(np.float32) for points in posed]
 
 
 def _best_meshes(hands: Hands, crops: Sequence[Sample], size: int) -> dict[str, tuple[str, Mesh]]:
@@ -89,14 +102,13 @@ def _intrinsics(crop: Sample, size: int) -> np.ndarray:
 
 
 def _measured(model: HandModel, mesh: Mesh, crop: Sample, size: int) -> Fitted:
-    posed = model.pose(torch.tensor(mesh.shape[None]).float(), torch.tensor(mesh.rotations[None]).float())
-    vertices, joints = ((points[0] @ mesh.turn.T + mesh.shift).astype(np.float32) for points in posed)
+    vertices, joints = _posed(model, mesh)
     view = View(model, "fitted", vertices, joints, mesh.turn, _intrinsics(crop, size))
     return Fitted(view, mesh, keypoint_error(project(joints, view.intrinsics), cast(np.ndarray, crop.keypoints)))
 
 
 def _row(crop: Sample, fit: Fitted | None, size: int, settings: Fit) -> Row:
-    row: Row = {"id": crop.id, "source": crop.source, "image": b""}
+    row: Row = {"id": crop.id, "source": crop.source, "domain": crop.domain, "image": b""}
     if fit is None:
         return row | {"dropped": "too few keypoints"}
     if not fit.error <= settings.max_error:

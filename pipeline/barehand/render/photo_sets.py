@@ -8,8 +8,8 @@ from pathlib import Path
 from barehand.config import Domain
 from barehand.render.photos import render_photos
 from barehand.render.priors import Studio
-from barehand.sources.coco import PICTURE_KEYS
 from barehand.sources.crops import read_samples, write_samples
+from barehand.sources.formats.coco import PICTURE_KEYS
 from barehand.store.parallel import chunks, map_shards
 from barehand.store.shards import Row, shard_paths, shards_in
 

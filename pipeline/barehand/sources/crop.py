@@ -1,6 +1,7 @@
 """Cutting one square, hand-centred crop from a photo, labels and all."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,68 +10,89 @@ from barehand.errors import BarehandError
 from barehand.hand.camera import box_to_square
 from barehand.hand.skeleton import labelled, moved_keypoints
 from barehand.media.images import encode_png, to_bytes
-from barehand.media.photo import read_photo
-from barehand.media.warp import warp
-from barehand.sources.sample import MASK_PICTURES, PICTURES, Sample
+from barehand.media.photo import plain_jpeg_size, read_photo
+from barehand.media.video import Frame
+from barehand.media.warp import cut
+from barehand.sources.sample import MASK_PICTURES, PICTURES, Picture, Sample
 
 MIN_KEYPOINTS = 4
 MIN_HAND_PIXELS = 8
+PNG_BYTES_A_PIXEL = 2
 
 
 def crop(sample: Sample, size: int, margin: float) -> Sample:
-    """A crop `margin` times as wide as the keypoints' box, or without keypoints the whole photo, padded."""
-    pictures = _read_pictures(sample)
-    height, width = pictures["image"].shape[:2]
-    if sample.photo_size not in (None, (width, height)):
-        raise BarehandError(f"the labels are for an image of {sample.photo_size}, but it is {(width, height)}")
+    """A crop `margin` times as wide as the hand's box, or without labels the whole photo, padded.
 
-    corners = np.array([[0, 0], [width, height]]) - 0.5
-    if sample.keypoints is None:
-        to_crop = box_to_square(corners, size, 1)
-    else:
-        to_crop = box_to_square(_hand_points(sample.keypoints, corners), size, margin)
-
-    inside = warp(np.ones((height, width), np.uint8), to_crop, size, labels=True) > 0
-    cropped = {
-        name: warp(picture, to_crop, size, labels=name not in ("image", "twin"), extend=True)
-        for name, picture in pictures.items()
+    A JPEG that is smaller than its crop's PNG would be is kept as it is, and cut whenever it is read.
+    """
+    jpeg = _small_jpeg(sample.image, PNG_BYTES_A_PIXEL * size**2)
+    kept_size = plain_jpeg_size(jpeg) if jpeg else None
+    pictures = {
+        name: _read(name, file)
+        for name in PICTURES
+        if (file := getattr(sample, name)) and not (name == "image" and kept_size)
     }
-    if not inside.all():
-        for picture in cropped.values():
-            picture[~inside] = 0
-        cropped["inside"] = to_bytes(inside)
+    photo_size = kept_size or pictures["image"].shape[1::-1]
+    if sample.photo_size not in (None, photo_size):
+        raise BarehandError(f"the labels are for an image of {sample.photo_size}, but it is {photo_size}")
+    for name, picture in pictures.items():
+        if picture.shape[1::-1] != photo_size:
+            raise BarehandError(f"its {name} differs from the image in size")
+
+    to_crop = _framing(sample, photo_size, size, margin)
+    cropped = {
+        name: encode_png(cut(p, to_crop, size, labels=name not in ("image", "twin"))) for name, p in pictures.items()
+    }
     return replace(
         sample,
-        photo_size=(width, height),
+        photo_size=photo_size,
+        size=size,
         affine=cv2.invertAffineTransform(to_crop),
+        box=None,
         keypoints=None if sample.keypoints is None else moved_keypoints(sample.keypoints, to_crop),
+        markers=None if sample.markers is None else _moved_markers(sample.markers, to_crop),
         intrinsics=None if sample.intrinsics is None else np.vstack([to_crop, [0, 0, 1]]) @ sample.intrinsics,
-        **{name: encode_png(picture) for name, picture in cropped.items()},  # type: ignore[arg-type]
+        **{"image": jpeg} | cropped,  # type: ignore[arg-type]
     )
 
 
-def _read_pictures(sample: Sample) -> dict[str, np.ndarray]:
-    pictures = {}
-    for name in PICTURES:
-        if (file := getattr(sample, name)) is None:
-            continue
-        try:
-            picture = read_photo(file)
-        except BarehandError as error:
-            raise BarehandError(error if name == "image" else f"its {name}: {error}") from error
-        if name in MASK_PICTURES:  # masks are saved as 0 and 1, or 0 and 255, and in any colour
-            level = picture.max(axis=2)
-            picture = to_bytes(level > level.max() / 2)
-        pictures[name] = picture
-        if picture.shape[:2] != pictures["image"].shape[:2]:
-            raise BarehandError(f"its {name} differs from the image in size")
-    return pictures
+def _small_jpeg(file: Picture, limit: int) -> bytes | None:
+    is_small = (
+        isinstance(file, Path)
+        and file.suffix.lower() in (".jpg", ".jpeg")
+        and file.is_file()
+        and file.stat().st_size <= limit
+    )
+    return file.read_bytes() if is_small else None  # type: ignore[union-attr]
 
 
-def _hand_points(keypoints: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    points = labelled(keypoints)
-    if ((corners[0] <= points) & (points <= corners[1])).all(axis=1).sum() < MIN_KEYPOINTS:
-        raise BarehandError(f"fewer than {MIN_KEYPOINTS} labelled keypoints lie in the image")
-    if np.ptp(points, axis=0).max() < MIN_HAND_PIXELS:
+def _read(name: str, file: Picture) -> np.ndarray:
+    try:
+        picture = file.rgb() if isinstance(file, Frame) else read_photo(file)
+    except BarehandError as error:
+        raise BarehandError(error if name == "image" else f"its {name}: {error}") from error
+    if name not in MASK_PICTURES:
+        return picture
+    level = np.maximum.reduce(cv2.split(picture))  # masks are saved as 0 and 1, or 0 and 255, and in any colour
+    return to_bytes(level > level.max() / 2)
+
+
+def _framing(sample: Sample, photo_size: tuple[int, ...], size: int, margin: float) -> np.ndarray:
+    if sample.box is not None:
+        points = sample.box
+        if (points[1] < 0).any() or (points[0] >= photo_size).any():
+            raise BarehandError("the hand lies outside the image")
+    elif sample.keypoints is not None:
+        points = labelled(sample.keypoints)
+        if ((points >= -0.5) & (points < photo_size)).all(axis=1).sum() < MIN_KEYPOINTS:
+            raise BarehandError(f"fewer than {MIN_KEYPOINTS} labelled keypoints lie in the image")
+    else:
+        return box_to_square(np.array([[0, 0], photo_size]) - 0.5, size, 1)
+    to_crop = box_to_square(points, size, margin) if (points != points[0]).any() else None
+    if to_crop is None or size / (margin * to_crop[0, 0]) < MIN_HAND_PIXELS:
         raise BarehandError(f"the hand is under {MIN_HAND_PIXELS} pixels wide; keypoints must be in pixels")
-    return points
+    return to_crop
+
+
+def _moved_markers(markers: np.ndarray, to_crop: np.ndarray) -> np.ndarray:
+    return np.hstack([markers[:, :2] @ to_crop[:, :2].T + to_crop[:, 2], markers[:, 2:]])

@@ -1,17 +1,20 @@
 """A source's table of crops, and its table of rejects."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
 from barehand.config import Crops
 from barehand.errors import BarehandError
+from barehand.hand.detector import shared_detector
+from barehand.media.video import Frame
 from barehand.progress import notice
 from barehand.sources.crop import crop
 from barehand.sources.sample import REJECT_SCHEMA, SCHEMA, Reject, Sample
 from barehand.store.parallel import map_shards
-from barehand.store.shards import read_rows, rows_per_shard, shard_paths, shards_in, write_shard
+from barehand.store.shards import count_rows, read_rows, rows_per_shard, shard_paths, shards_in, write_shard
 
 
 def write_crops(listed: Sequence[Sample | Reject], root: Path, settings: Crops, out: Path, workers: int = 0) -> None:
@@ -21,6 +24,8 @@ def write_crops(listed: Sequence[Sample | Reject], root: Path, settings: Crops, 
     map_shards(partial(_crop_shard, root, settings), jobs, shard_paths(out, len(jobs)), "crops", workers)
 
     rejects = read_rejects(out)
+    if not rejects and not count_rows(shards_in(out)):
+        raise BarehandError(f"no hand was found in {root}")
     if not rejects:
         return
     examples = "".join(f"\n  {root / reject.file}: {reject.reason}" for reject in rejects[:5])
@@ -44,17 +49,25 @@ def read_rejects(table: Path) -> list[Reject]:
     return [Reject(**row) for row in read_rows(shards_in(table / "rejects"))]
 
 
-def crop_or_reject(listed: Sample | Reject, root: Path, size: int, margin: float) -> Sample | Reject:
+def crops_or_rejects(listed: Sample | Reject, root: Path, size: int, margin: float) -> list[Sample | Reject]:
+    """One result; or for a frame without labels, one for each hand that the detector finds, which may be none."""
     if isinstance(listed, Reject):
-        return listed
+        return [listed]
     try:
-        return crop(listed, size, margin)
+        hands = _detected(listed) if listed.estimated == "keypoints" else [listed]
+        return [crop(hand, size, margin) for hand in hands]
     except BarehandError as error:
-        return Reject(listed.id, cast(Path, listed.image).relative_to(root).as_posix(), str(error))
+        file = listed.image.path if isinstance(listed.image, Frame) else cast(Path, listed.image)
+        return [Reject(listed.id, file.relative_to(root if root.is_dir() else root.parent).as_posix(), str(error))]
+
+
+def _detected(frame: Sample) -> list[Sample]:
+    hands = shared_detector().find(cast(Frame, frame.image).rgb())
+    return [replace(frame, id=f"{frame.id}#{index}", keypoints=hand) for index, hand in enumerate(hands)]
 
 
 def _crop_shard(root: Path, settings: Crops, listed: Sequence[Sample | Reject], shard: Path) -> None:
-    results = [crop_or_reject(entry, root, settings.size, settings.margin) for entry in listed]
+    results = [result for entry in listed for result in crops_or_rejects(entry, root, settings.size, settings.margin)]
     rejects = (result._asdict() for result in results if isinstance(result, Reject))
     write_shard(shard.parent / "rejects" / shard.name, REJECT_SCHEMA, rejects)
     write_samples(shard, (result for result in results if isinstance(result, Sample)))

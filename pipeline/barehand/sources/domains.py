@@ -1,19 +1,21 @@
 """Which crop belongs to which domain and split."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pyarrow as pa
 
 from barehand.config import Domain, Domains, Role, Source
-from barehand.seeds import seed_for
+from barehand.errors import BarehandError
 from barehand.sources.crops import read_samples
+from barehand.sources.occlusion import occlusion
 from barehand.sources.sample import Sample
-from barehand.sources.splits import entry_for, held_out
+from barehand.sources.selection import selected
+from barehand.sources.splits import Entry, entry_for, held_out
 from barehand.store.shards import read_rows, shard_paths, shards_in, write_shard
 
-SCHEMA = pa.schema([(name, pa.string()) for name in ("id", "source", "domain", "split")] + [("selected", pa.bool_())])
+SCHEMA = pa.schema([*((name, pa.string()) for name in ("id", "source", "domain", "split")), ("selected", pa.bool_())])
 
 
 def crops_folder(crops: Path, name: str, source: Source) -> Path:
@@ -22,29 +24,31 @@ def crops_folder(crops: Path, name: str, source: Source) -> Path:
 
 
 def write_domains(crops: Path, sources: Mapping[str, Source], settings: Domains, seed: int, out: Path) -> None:
-    """Split the `train` sources, and select at most the stated number of crops for each domain and split."""
-    training = {name: source for name, source in sources.items() if source.role == "train"}
-    shards = [shard for name in sorted(training) for shard in shards_in(crops_folder(crops, name, training[name]))]
-    columns = ["id", "source", "subject", "sequence", "frame", "image", "inside"]
-    entries = [entry_for(sample) for sample in read_samples(shards, columns)]
-    test_ids = held_out(entries, settings.test_share, seed)
+    """Split the `train` sources, and select each domain's crops for training and for scoring."""
+    entries, domains, unoccluded = [], {}, set()
+    for name, source in sorted(sources.items()):
+        for sample in read_samples(shards_in(crops_folder(crops, name, source)) if source.role == "train" else []):
+            entries.append(entry_for(sample))
+            domains[sample.id] = sample.domain or source.domain
+            if (
+                domains[sample.id] == "objects"
+                and (share := occlusion(sample)) is not None
+                and share < settings.min_occlusion
+            ):
+                unoccluded.add(sample.id)
+    if "bare" not in domains.values():
+        raise BarehandError("training needs photos of bare hands: run `barehand add-source NAME PATH --domain bare`")
 
-    room = {(source.domain, "train"): settings.max_train for source in training.values()}
-    room |= {(source.domain, "test"): settings.max_test for source in training.values()}
-    rows = []
-    for entry in sorted(entries, key=lambda entry: seed_for(seed, entry.id)):
-        domain, split = training[entry.source].domain, "test" if entry.id in test_ids else "train"
-        room[domain, split] -= 1
-        rows.append(
-            dict(
-                zip(
-                    SCHEMA.names,
-                    (entry.id, entry.source, domain, split, room[domain, split] >= 0),
-                    strict=True,
-                )
-            )
-        )
-    write_shard(shard_paths(out, 1)[0], SCHEMA, sorted(rows, key=lambda row: str(row["id"])))
+    test_ids = held_out(entries, settings.test_share, seed)
+    splits = {entry.id: "test" if entry.id in test_ids else "train" for entry in entries}
+    candidates: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.id not in unoccluded:
+            candidates[domains[entry.id], splits[entry.id]].append(entry)
+    limits = {"train": settings.max_train, "test": settings.max_test}
+    chosen = set().union(*(selected(members, limits[split], seed) for (_, split), members in candidates.items()))
+    rows = ((e.id, e.source, domains[e.id], splits[e.id], e.id in chosen) for e in entries)
+    write_shard(shard_paths(out, 1)[0], SCHEMA, (dict(zip(SCHEMA.names, row, strict=True)) for row in rows))
 
 
 class Catalogue:
@@ -60,6 +64,10 @@ class Catalogue:
     def folder(self, name: str) -> Path:
         return crops_folder(self.crops, name, self.sources[name])
 
+    def domain(self, sample: Sample) -> Domain:
+        """By the dataset's own label if it has one, else the source's."""
+        return sample.domain or self.sources[sample.source].domain
+
     def split(self, sample: Sample) -> str:
         """`train` or `test`; for a source of another role, that role."""
         role = self.sources[sample.source].role
@@ -68,19 +76,25 @@ class Catalogue:
     def samples(
         self, domain: Domain, split: str, roles: tuple[Role, ...] = ("train",), under: Path | None = None
     ) -> Iterator[Sample]:
-        """The selected crops, by source name and then by frame; or their copies `under` a translator's folder."""
+        """The selected crops, by source name and then by frame; or their rows `under` a later stage's folder."""
+
+        def is_wanted(sample: Sample) -> bool:
+            return (self.domain(sample), self.split(sample)) == (domain, split) and sample.id not in self._passed_over
+
         for name, source in self.sources.items():
-            if source.domain == domain and source.role in roles:
-                for sample in read_samples(shards_in(under / name if under else self.folder(name))):
-                    if self.split(sample) == split and sample.id not in self._passed_over:
-                        yield sample
+            for shard in shards_in(under / name if under else self.folder(name)) if source.role in roles else []:
+                if any(map(is_wanted, _without_pictures([shard]))):
+                    yield from filter(is_wanted, read_samples([shard]))
 
     def tested(self, domain: Domain, under: Path | None = None) -> Iterator[Sample]:
         """All that is scored: the held-out part of the `train` sources, and the whole of the `test` ones."""
         return self.samples(domain, "test", ("train", "test"), under)
 
     def counts(self, name: str) -> Counter[str]:
-        """A source's crops by split."""
-        role = self.sources[name].role
-        ids = read_rows(shards_in(self.folder(name)), ["id"])
-        return Counter(self._splits[row["id"]] if role == "train" else role for row in ids)
+        """A source's crops by split, and how many of them no domain selected."""
+        samples = list(_without_pictures(shards_in(self.folder(name))))
+        return Counter(map(self.split, samples)) + Counter("passed over" for s in samples if s.id in self._passed_over)
+
+
+def _without_pictures(shards: list[Path]) -> Iterator[Sample]:
+    return (Sample(image=b"", **row) for row in read_rows(shards, ["id", "source", "domain"]))

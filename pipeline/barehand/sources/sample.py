@@ -4,21 +4,27 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import NamedTuple, cast
 
+import cv2
 import numpy as np
 import pyarrow as pa
 
-from barehand.config import STRUCTURES
+from barehand.config import STRUCTURES, Domain
 from barehand.hand.mesh import ManoParameters
-from barehand.hand.skeleton import skeleton_mask
+from barehand.hand.skeleton import labelled_bones, skeleton_mask
 from barehand.media.images import decode_png
+from barehand.media.photo import read_photo
+from barehand.media.video import Frame
+from barehand.media.warp import cut, inside_mask
 from barehand.store.shards import Row
 
-# A reader names files; from the crops onwards a picture is the bytes of a PNG.
-Picture = Path | bytes
+# A reader names files; from the crops onwards a picture is the bytes of a PNG, or of a JPEG photo.
+Picture = Path | Frame | bytes
 COLOUR_PICTURES = ("image", "twin", *STRUCTURES)
-MASK_PICTURES = ("mask", "cover", "inside", "matte")
+MASK_PICTURES = ("mask", "cover", "matte")
 PICTURES = COLOUR_PICTURES + MASK_PICTURES
-MATRICES = ("keypoints", "joints_3d", "intrinsics", "affine")
+MATRICES = ("keypoints", "joints_3d", "markers", "intrinsics", "affine")
+JPEG_START = b"\xff\xd8"
+MIN_BONES = 10
 
 
 @dataclass(frozen=True)
@@ -33,33 +39,57 @@ class Sample:
     frame: int = 0  # the place in its sequence, or in the source's order of files
     side: str | None = None
     keypoints: np.ndarray | None = None  # [21, 3], see hand.skeleton
-    joints_3d: np.ndarray | None = None  # [21, 3] metres, OpenCV's camera axes
+    joints_3d: np.ndarray | None = None  # [21, 3] metres, OpenCV's camera axes; NaN for a missing joint
+    estimated: str | None = None  # which labels are not the source's own: `wrist`, or all `keypoints`
+    domain: Domain | None = None  # by the dataset's own label
+    markers: np.ndarray | None = None  # [M, 5] a take's markers: pixels, then metres in camera axes
+    marker_names: list[str] | None = None
+    box: np.ndarray | None = None  # [2, 2] corners around the hand, if its keypoints do not give them
     intrinsics: np.ndarray | None = None  # [3, 3], of this image
     mano: ManoParameters | None = None
     photo_size: tuple[int, int] | None = None  # width and height of the photo that was labelled
+    size: int | None = None  # the crop's side
     affine: np.ndarray | None = None  # [2, 3] from this crop's pixels to that photo's
     mask: Picture | None = None  # the hand's silhouette, with whatever of it is hidden
     cover: Picture | None = None  # the pixels that markers or objects cover
-    inside: Picture | None = None  # the pixels that lie in the photo; None when all do
     twin: Picture | None = None  # the same image with a bare hand
     normal: Picture | None = None  # the bare hand's structure, as `Maps.pictures` draws it
     depth: Picture | None = None
     iuv: Picture | None = None
     matte: Picture | None = None  # what a translator replaced
 
-    def pixels(self, picture: str) -> np.ndarray | None:
-        """One of a crop's pictures, decoded."""
-        png = getattr(self, picture)
-        return None if png is None else decode_png(png)
-
     def decoded_image(self) -> np.ndarray:
-        return decode_png(cast(bytes, self.image))
+        """A crop's image. A small JPEG photo is stored whole, and is cut here."""
+        content = cast(bytes, self.image)
+        if content.startswith(JPEG_START) and self.affine is not None and self.size:
+            return cut(read_photo(content), cv2.invertAffineTransform(self.affine), self.size)
+        return decode_png(content)
+
+    def pixels(self, picture: str) -> np.ndarray | None:
+        """One of a crop's pictures, decoded; or `inside`, the mask of what is not padding, if any is."""
+        if picture == "image":
+            return self.decoded_image()
+        if picture == "inside":
+            return self._inside()
+        return None if (png := getattr(self, picture)) is None else decode_png(png)
+
+    @property
+    def has_silhouette(self) -> bool:
+        return self.mask is not None or (
+            self.keypoints is not None and len(labelled_bones(self.keypoints)) >= MIN_BONES
+        )
 
     def silhouette(self, size: int) -> np.ndarray | None:
         """A crop's mask; failing that, one drawn from its skeleton; failing that, None."""
-        if self.mask is None and self.keypoints is not None:
-            return skeleton_mask(self.keypoints, size)
+        if self.mask is None and self.has_silhouette:
+            return skeleton_mask(cast(np.ndarray, self.keypoints), size)
         return self.pixels("mask")
+
+    def _inside(self) -> np.ndarray | None:
+        if self.affine is None or self.photo_size is None or self.size is None:
+            return None
+        mask = inside_mask(self.photo_size, cv2.invertAffineTransform(self.affine), self.size)
+        return None if mask.all() else mask
 
     def to_row(self) -> Row:
         row = dict(vars(self))
@@ -84,7 +114,9 @@ MANO_FIELDS = [
 ]
 SCHEMA = pa.schema(
     [
-        *((name, pa.string()) for name in ("id", "source", "subject", "sequence", "side")),
+        *((name, pa.string()) for name in ("id", "source", "subject", "sequence", "side", "estimated", "domain")),
+        ("marker_names", pa.list_(pa.string())),
+        ("size", pa.int32()),
         ("frame", pa.int64()),
         ("photo_size", pa.list_(pa.int32())),
         *((name, pa.list_(pa.list_(pa.float64()))) for name in MATRICES),

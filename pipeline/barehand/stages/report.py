@@ -2,6 +2,7 @@ import json
 from itertools import islice
 
 from barehand.config import MODES, Domain
+from barehand.media.images import encode_png
 from barehand.report.page import Gallery, SourceCounts, render_page
 from barehand.sources.crops import read_rejects
 from barehand.sources.domains import Catalogue
@@ -30,6 +31,6 @@ def _gallery(job: Job, crops: Catalogue, domain: Domain) -> Gallery:
     gallery = {}
     for sample in islice(crops.tested(domain), job.params.report.gallery):
         recovered = {name: next(samples).image for name, samples in outputs.items()}
-        pictures = {"input": sample.image, **recovered, "bare twin": sample.twin}
+        pictures = {"input": encode_png(sample.decoded_image()), **recovered, "bare twin": sample.twin}
         gallery[sample.id] = {name: png for name, png in pictures.items() if isinstance(png, bytes)}
     return gallery

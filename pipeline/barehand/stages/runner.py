@@ -12,7 +12,7 @@ from dvc.repo import Repo
 from barehand.errors import BarehandError
 from barehand.stages.job import Job
 from barehand.store.scratch import resumable
-from barehand.workspace.params import load_params, require_bare_source
+from barehand.workspace.params import load_params, require_sources
 
 SCRATCH = Path(".scratch")
 
@@ -20,7 +20,7 @@ SCRATCH = Path(".scratch")
 def run_stage(address: str) -> None:
     """`address` is a stage's name, with `@key` for one of a `foreach`."""
     params = load_params()
-    require_bare_source(params)
+    require_sources(params)
     try:
         with Repo() as repo:
             stage = repo.stage.get_target(address)

@@ -9,6 +9,8 @@ from typing import Protocol
 from barehand.errors import BarehandError
 from barehand.store.files import atomic
 
+MIRRORS = Path(".scratch/mirrors")
+
 
 class Remote(Protocol):
     """Keys are relative paths with forward slashes. Reading a missing one raises FileNotFoundError."""
@@ -34,6 +36,16 @@ def open_remote(url: str) -> Remote:
     if "://" in url:
         raise BarehandError(f"{url} is neither a folder nor s3://bucket/prefix")
     return Folder(Path(url).expanduser())
+
+
+def local_copy(location: str, mirror: Path) -> Path:
+    """A source's folder; for one in a bucket, `mirror`, brought up to date."""
+    if not location.startswith("s3://"):
+        return Path(location)
+    from barehand.store.s3 import Bucket
+
+    Bucket(location).mirror(mirror)
+    return mirror
 
 
 class Folder:

@@ -1,6 +1,9 @@
 """`Remote` on S3. Credentials and AWS_ENDPOINT_URL come from boto3's usual sources."""
 
+import os
+import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
@@ -10,6 +13,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from barehand.errors import BarehandError
+from barehand.progress import progress
+from barehand.store.files import atomic
 
 
 class Bucket:
@@ -47,6 +52,33 @@ class Bucket:
         except FileExistsError:
             return False
         return True
+
+    def mirror(self, folder: Path) -> None:
+        """Make `folder` a copy of all under the prefix. Files that have not changed are not fetched again."""
+        prefix = f"{self.prefix.rstrip('/')}/".lstrip("/")
+        with self._explained(""):
+            pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=prefix)
+            listed = {item["Key"].removeprefix(prefix): item for item in pages.search("Contents[]") if item}
+        wanted = {
+            folder / key: key
+            for key in listed
+            if key and not key.endswith("/") and not {"", ".."} & set(key.split("/"))
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        for stale in {path for path in folder.rglob("*") if path.is_file()} - wanted.keys():
+            stale.unlink()
+
+        def fetch(path: Path) -> None:
+            # A file's time stands for its ETag, so that any change of content shows.
+            stamp = zlib.crc32(listed[wanted[path]]["ETag"].encode()) // 2
+            if not path.exists() or path.stat().st_mtime != stamp:
+                with atomic(path) as partial:
+                    self.download(wanted[path], partial)
+                    os.utime(partial, (stamp, stamp))
+
+        with ThreadPoolExecutor(16) as pool, progress(f"fetching {self.url}", len(wanted), "files") as bar:
+            for _ in pool.map(fetch, wanted):
+                bar.update()
 
     def _full(self, key: str) -> str:
         return str(PurePosixPath(self.prefix, key))

@@ -72,6 +72,6 @@ def _conflicts(params: Params) -> list[str]:
     return problems
 
 
-def require_bare_source(params: Params) -> None:
-    if not any((source.domain, source.role) == ("bare", "train") for source in params.sources.values()):
+def require_sources(params: Params) -> None:
+    if not any(source.role == "train" for source in params.sources.values()):
         raise BarehandError("training needs photos of bare hands: run `barehand add-source NAME PATH --domain bare`")

@@ -1,38 +1,68 @@
 """Adding a source to a workspace."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
 from barehand.config import Domain, Role, Source
 from barehand.errors import BarehandError
+from barehand.media.images import encode_png
 from barehand.names import checked_name
-from barehand.sources.readers import read_source, recognise
-from barehand.sources.sample import Reject, Sample
+from barehand.sources.preview import describe, skeleton_sheet
+from barehand.sources.readers import READERS, read_source, recognise
+from barehand.store.files import atomic
+from barehand.store.remote import MIRRORS, local_copy
 from barehand.workspace.documents import write_yaml
 from barehand.workspace.params import PARAMS, checked_params, read_params
 
+PREVIEWS = Path("data/previews")
+
 
 def add_source(
-    name: str, path: Path, domain: Domain, role: Role, layout: str | None, licence: str
-) -> tuple[Source, list[Sample | Reject]]:
-    """Record the source in the current workspace's params.yaml, once it is known to list some hands."""
+    name: str, location: str, domain: Domain, role: Role, layout: str | None, licence: str | None
+) -> list[str]:
+    """Record a source in the current workspace once some of its hands can be cropped, and say what it holds."""
     document = read_params()
     sources = checked_params(document).sources
-    path, workspace = path.resolve(), Path.cwd()
     if checked_name(name, "source") in sources:
         raise BarehandError(f"there is already a source named {name}; edit or remove it in {PARAMS}")
-    if workspace.is_relative_to(path):
-        raise BarehandError(f"{path} contains the workspace; keep the photos in a folder of their own")
-    for other, source in sources.items():
-        if path.is_relative_to(known := Path(source.path).resolve()) or known.is_relative_to(path):
-            raise BarehandError(f"{path} overlaps source {other}, so the same photos could be trained and tested on")
+    location = _stored(location, sources)
 
-    layout = layout or recognise(path)
-    listed = read_source(path, name, layout)
-    stored = path.relative_to(workspace) if path.is_relative_to(workspace) else path
-    source = Source(stored.as_posix(), domain, role, layout, licence)
+    root = local_copy(location, MIRRORS / name)
+    layout = layout or recognise(root)
+    listed = read_source(root, name, layout)
+    sheet, failed = skeleton_sheet(listed, root)
+    if sheet is None:
+        cause = f"{failed[0].file}: {failed[0].reason}" if failed else "no hand was found"
+        raise BarehandError(f"none of the images that were tried in {location} is usable; {cause}")
+
+    source = Source(location, domain, role, layout, licence or READERS[layout].LICENCE)
     document["sources"][name] = asdict(source)
     document["sources"].fa.set_block_style()
     checked_params(document)
+    with atomic(PREVIEWS / f"{name}.png") as partial:
+        partial.write_bytes(encode_png(sheet))
     write_yaml(document, PARAMS)
-    return source, listed
+    return [
+        f"Added {name}: {len(listed):,} {'frames' if layout == 'video' else 'hands'}, read as {layout}, role {role}.",
+        *describe(listed, domain),
+        f"licence: {source.licence}",
+        f"Check the skeletons in {PREVIEWS / name}.png: the thumb is red, the little finger purple.",
+    ]
+
+
+def _stored(location: str, sources: Mapping[str, Source]) -> str:
+    """The location as params.yaml holds it: relative if it is inside the workspace."""
+    path, workspace = Path(location).resolve(), Path.cwd()
+    if workspace.is_relative_to(path):
+        raise BarehandError(f"{path} contains the workspace; keep the photos in a folder of their own")
+    if "${" in location:
+        raise BarehandError(f"DVC would take the ${{ in {location} for a variable; rename the folder")
+    for other, source in sources.items():
+        if path.is_relative_to(known := Path(source.path).resolve()) or known.is_relative_to(path):
+            raise BarehandError(
+                f"{location} overlaps source {other}, so the same photos could be trained and tested on"
+            )
+    if location.startswith("s3://"):
+        return location.rstrip("/")
+    return (path.relative_to(workspace) if path.is_relative_to(workspace) else path).as_posix()

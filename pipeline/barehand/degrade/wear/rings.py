@@ -1,20 +1,19 @@
 """Rings of metal or dark ceramic, some with a stone."""
 
+import cv2
 import numpy as np
 
 from barehand.degrade.canvas import Canvas, ellipse
-from barehand.degrade.materials import material, pigment, relief
+from barehand.degrade.materials import material, noise, pigment, relief
 from barehand.degrade.wear.bands import band
 
 FIRST_BONES = np.array([2, 5, 9, 13, 13, 17])
-METALS = np.array(
-    [[0.85, 0.68, 0.3], [0.6, 0.45, 0.2], [0.8, 0.8, 0.82], [0.45, 0.45, 0.47], [0.12, 0.12, 0.13], [0.04] * 3]
-)
+METALS = np.array([[0.85, 0.68, 0.35], [0.6, 0.45, 0.25], [0.8, 0.8, 0.82], [0.45, 0.45, 0.47], [0.12] * 3, [0.04] * 3])
 
 
 def wear(canvas: Canvas) -> None:
     rng = canvas.rng
-    shape, breadth = canvas.blank(), rng.uniform(0.1, 0.5)
+    shape, breadth = canvas.blank(), 0.11 + 0.4 * rng.random() ** 1.5
     for joint in canvas.some(FIRST_BONES, at_most=4):
         place = rng.uniform(0.35, 0.75)
         ring = band(canvas, joint, place, breadth * rng.uniform(0.8, 1.2))
@@ -22,7 +21,11 @@ def wear(canvas: Canvas) -> None:
             centre = canvas.joints[joint] + place * (canvas.joints[joint + 1] - canvas.joints[joint])
             ellipse(ring, centre, canvas.finger * rng.uniform(0.3, 0.7, 2))
         shape |= ring
-    colour = rng.choice(METALS).astype(np.float32) if rng.random() < 0.8 else pigment(canvas)
-    polished = material(canvas, patterned=0.2, colour=colour) * canvas.shading
-    lit = relief(canvas, shape, polished, breadth * canvas.finger / 2, gloss=rng.random() ** 2)
+    colour = rng.choice(METALS).astype(np.float32) if rng.random() < 0.85 else pigment(canvas)
+    surface = material(canvas, patterned=0.15, colour=colour)
+    if rng.random() < 0.6:  # polished: it mirrors the skin and the room in patches, and its edges are dark
+        surface += (canvas.skin - surface) * np.float32(rng.uniform(0, 0.7) * (colour.max() > 0.3))
+        surface *= np.exp(np.float32(0.45) * noise(canvas, canvas.finger * rng.uniform(0.15, 0.4)))[..., None]
+        canvas.lay(cv2.dilate(shape, None), 0.4 * canvas.skin, opacity=rng.uniform(0.2, 0.8))
+    lit = relief(canvas, shape, surface * canvas.shading, breadth * canvas.finger / 2, gloss=rng.random() ** 2)
     canvas.lay(shape, lit, lift=0.06 * canvas.finger)

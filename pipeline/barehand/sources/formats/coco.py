@@ -1,10 +1,8 @@
 """COCO keypoint files with 21 keypoints a hand. docs/sources.md lists the optional keys."""
 
-import json
-import os
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,63 +14,60 @@ from barehand.hand.camera import project
 from barehand.hand.mesh import ManoParameters
 from barehand.hand.skeleton import JOINTS
 from barehand.sources.sample import Reject, Sample
+from barehand.store.text import read_json
+from barehand.store.tree import Tree
 
-MAX_FILE_BYTES = 2 * 2**30
+LICENCE = "unknown"
 PICTURE_KEYS = {f"{name}_file": name for name in ("mask", "cover", "twin", "normal")}
 Entry = dict[str, Any]
 
 
-def recognises(root: Path) -> bool:
-    return bool(_annotation_files(root))
+def recognises(tree: Tree) -> bool:
+    return bool(_annotation_files(tree))
 
 
-def read(root: Path, source: str) -> Iterator[Sample | Reject]:
-    files = _annotation_files(root)
-    if not files:
-        raise BarehandError(f"{root} has no COCO file: no .json in it or in its annotations folder")
-    hands = [hand for file in files for hand in hands_in(file)]
+def read(tree: Tree) -> Iterator[Sample | Reject]:
+    if not (files := _annotation_files(tree)):
+        raise BarehandError(f"{tree.root} has no COCO file: no .json in it or in its annotations folder")
+    hands = [hand for file in files for hand in hands_in(tree.path(file))]
     # `original` is where a renamed photo came from; its neighbours there are its near-duplicates.
     hands = natsorted(hands, key=lambda hand: str(hand[0].get("original", hand[0]["file_name"])))
     seen: Counter[str] = Counter()
     for frame, (image, annotation) in enumerate(hands):
-        name = PureWindowsPath(image["file_name"]).as_posix()
+        name = image["file_name"]
         seen[name] += 1
-        sample_id = f"{source}/{name}" + (f"#{seen[name]}" if seen[name] > 1 else "")
+        sample_id = f"{name}#{seen[name]}" if seen[name] > 1 else name
         try:
-            yield Sample(sample_id, source, _locate(root, name), frame=frame, **_labels(root, image, annotation))
+            yield Sample(sample_id, "", _locate(tree, name), frame=frame, **_labels(tree, image, annotation))
         except (ValueError, TypeError) as error:
             yield Reject(sample_id, name, str(error))
 
 
-def _annotation_files(root: Path) -> list[Path]:
-    folders = [root, *(path for path in root.glob("*/") if path.name.lower() == "annotations")]
-    return sorted(
-        path
-        for folder in folders
-        for path in folder.glob("[!.]*")
-        if path.suffix.lower() == ".json" and path.name.lower() != "manifest.json"
-    )
-
-
 def hands_in(file: Path) -> list[tuple[Entry, Entry]]:
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise BarehandError(f"{file} is over the limit of {MAX_FILE_BYTES // 2**30} GB for annotation files")
+    """Each annotation with its image, whose `file_name` has forward slashes."""
+    coco = read_json(file)
     try:
-        coco = json.loads(file.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise BarehandError(f"{file} is not valid JSON: {error}") from error
-    try:
-        images = {str(image["id"]): image | {"file_name": str(image["file_name"])} for image in coco["images"]}
+        images = {
+            str(image["id"]): image | {"file_name": image["file_name"].replace("\\", "/")} for image in coco["images"]
+        }
         if len(images) < len(coco["images"]):
             raise BarehandError(f"{file} gives the same id to several images")
         return [(images[str(annotation["image_id"])], annotation) for annotation in coco["annotations"]]
-    except (KeyError, TypeError) as error:
-        raise BarehandError(
-            f"{file} is not a COCO keypoint file: cannot find {error}. To ignore it, use the format `folder`"
-        ) from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise BarehandError(f"{file} is not a COCO keypoint file: cannot find {error}") from error
 
 
-def _labels(root: Path, image: Entry, annotation: Entry) -> Entry:
+def _annotation_files(tree: Tree) -> list[str]:
+    files = tree.match(r"(annotations/)?(?!manifest\.)[^/]+\.json")
+    return [file[0] for file in files if not file["base"]]
+
+
+def _locate(tree: Tree, name: str) -> Path:
+    """File names are relative to the source or, as COCO's own are, to its `images` folder."""
+    return tree.path(name, f"images/{name}")
+
+
+def _labels(tree: Tree, image: Entry, annotation: Entry) -> Entry:
     side = str(annotation.get("hand_type", "")).strip().lower()
     sequence = image.get("sequence", image.get("video_id"))
     keypoints, joints = _matrix(annotation, "keypoints", JOINTS), _matrix(annotation, "joints_3d", JOINTS)
@@ -96,7 +91,7 @@ def _labels(root: Path, image: Entry, annotation: Entry) -> Entry:
         "joints_3d": joints,
         "intrinsics": intrinsics,
         "mano": _mano(annotation["mano"]) if annotation.get("mano") else None,
-        **{name: _locate(root, annotation[key]) for key, name in PICTURE_KEYS.items() if annotation.get(key)},
+        **{name: _locate(tree, annotation[key]) for key, name in PICTURE_KEYS.items() if annotation.get(key)},
     }
 
 
@@ -120,11 +115,3 @@ def _mano(given: Entry) -> Entry:
     return {key: values.tolist() for key, values in numbers.items()} | {
         key: bool(given[key]) for key in ("pca", "flat_hand_mean")
     }
-
-
-def _locate(root: Path, name: str) -> Path:
-    """File names are relative to the source or, as COCO's own are, to its `images` folder."""
-    relative = Path(os.path.normpath(PureWindowsPath(name).as_posix()))
-    if relative.is_absolute() or ".." in relative.parts:
-        raise ValueError(f"the path {name} leads out of the source's folder")
-    return next((path for path in (root / relative, root / "images" / relative) if path.exists()), root / relative)

@@ -1,0 +1,69 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+METRES = {
+    "mm": 1e-3,
+    "millimeters": 1e-3,
+    "millimetres": 1e-3,
+    "cm": 1e-2,
+    "centimeters": 1e-2,
+    "m": 1,
+    "meters": 1,
+    "metres": 1,
+}
+GAP_WORDS = {"", "nan", "null", "n/a", "na"}
+MAX_GAP_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Take:
+    names: list[str]
+    times: np.ndarray  # [T] seconds since the capture's first frame, even if the take was trimmed
+    positions: np.ndarray  # [T, M, 3] metres; NaN in a gap
+
+    def __post_init__(self) -> None:
+        if not len(self.times) or not self.names:
+            raise ValueError("it has no frames or no markers")
+        if not (np.diff(self.times) > 0).all():
+            raise ValueError("its frame numbers do not ascend")
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """[N, M, 3], interpolated between two valid neighbours that are close in time, and NaN elsewhere."""
+        result = np.full((len(times), *self.positions.shape[1:]), np.nan)
+        longest = max(MAX_GAP_SECONDS, 1.5 * np.diff(self.times).min(initial=1))
+        for marker, track in enumerate(self.positions.transpose(1, 0, 2)):
+            valid = np.isfinite(track).all(axis=1)
+            known = np.concatenate([[-np.inf], self.times[valid], [np.inf]])
+            before = known[np.searchsorted(known, times + 1e-4) - 1]
+            is_covered = known[np.searchsorted(known, times - 1e-4)] - before <= longest
+            if is_covered.any():
+                for axis in range(3):
+                    result[is_covered, marker, axis] = np.interp(times[is_covered], known[1:-1], track[valid, axis])
+        return result
+
+
+def to_metres(unit: str) -> float:
+    if unit.strip().lower() not in METRES:
+        raise ValueError(f"its unit of length is {unit!r}, not mm, cm or m")
+    return METRES[unit.strip().lower()]
+
+
+def frame_times(rows: list[list[str]], rate: str, first_frame: int) -> np.ndarray:
+    if not float(rate) > 0:
+        raise ValueError(f"its frame rate is {rate}")
+    return (np.array([row[0] for row in rows], float) - first_frame) / float(rate)
+
+
+def coordinates(rows: list[list[str]], starts: list[int], width: int) -> np.ndarray:
+    """[T, M, 3] from each marker's three columns. Empty cells, and missing ones at a row's end, are gaps."""
+    if long_row := next((row for row in rows if any(row[width:])), None):
+        raise ValueError(f"the row of frame {long_row[0]} has more cells than the header")
+    columns = [start + axis for start in starts for axis in range(3)]
+    cells = [[row[column] if column < len(row) else "" for column in columns] for row in rows]
+    values = [[np.nan if cell.lower() in GAP_WORDS else float(cell) for cell in row] for row in cells]
+    return np.array(values, float).reshape(len(rows), len(starts), 3)
+
+
+def row_starting(rows: list[list[str]], word: str) -> int | None:
+    return next((index for index, row in enumerate(rows) if row[0].lower() == word), None)
