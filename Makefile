@@ -1,6 +1,6 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo test lint bench lock
+.PHONY: setup demo test lint bench model lock
 
 setup: .venv/installed
 
@@ -24,6 +24,11 @@ lint: setup
 
 bench: setup
 	.venv/bin/python benchmarks/render.py
+	.venv/bin/python benchmarks/fit.py
+
+# HANDS is the photo collection that docs/model-card.md lists.
+model: setup
+	.venv/bin/python model/train.py "$(HANDS)" .scratch/model
 
 lock:
 	.venv/bin/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -14,8 +14,8 @@ stages:
     do:
       cmd: barehand stage hand_files
       deps: [
-        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
-        pipeline/barehand/stages/hand_files.py, pipeline/barehand/stages/job.py, pipeline/barehand/store
+        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/stages/hand_files.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/store
       ]
       params: [hand_files]
       # Never cached, so never pushed: MANO may not be passed on.
@@ -61,8 +61,8 @@ stages:
       cmd: barehand stage crops
       deps: [
         "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
-        pipeline/barehand/sources, pipeline/barehand/stages/crops.py, pipeline/barehand/stages/job.py,
-        pipeline/barehand/store
+        pipeline/barehand/mocap, pipeline/barehand/sources, pipeline/barehand/stages/crops.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/store
       ]
       params: [crops, "sources.${key}.format"]
       outs: ["data/crops/${item.role}/${key}"]
@@ -255,10 +255,10 @@ stages:
     cmd: barehand stage release
     deps: [
       data/domains, data/models, data/translated, data/reports/metrics.json, pipeline/barehand/config.py,
-      pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets,
-      pipeline/barehand/recovery, pipeline/barehand/release, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/release.py,
-      pipeline/barehand/store, pipeline/barehand/train
+      pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/mocap,
+      pipeline/barehand/nets, pipeline/barehand/recovery, pipeline/barehand/release, pipeline/barehand/seeds.py,
+      pipeline/barehand/sources, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+      pipeline/barehand/stages/release.py, pipeline/barehand/store, pipeline/barehand/train
     ]
     params: [sources, release]
     outs: [data/release]

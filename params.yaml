@@ -45,11 +45,11 @@ fit:
   max_error: 0.05  # a mesh further than this from its keypoints, on average and in hand sizes, is dropped
 
 compact:  # the default translator
-  start: null  # shipped, a model's folder, or null to start from scratch
+  start: shipped  # or a model's folder, or null to start from scratch
   width: 24  # channels at the finest level, when starting from scratch
   objects: 0.2  # share of the examples in which objects, not markers, are to be removed
   window: 0.75  # training sees this share of each crop's side; the rest is mostly background
-  rendered: 0.5  # share of the pairs that are renders, not photos with synthetic marks
+  rendered: 0.75  # share of the pairs that are renders, not photos with synthetic marks
   untouched: 0.2  # share of the pairs in which nothing is to be removed
   matte: 1.0  # weight of the matte's loss
   structure: 0.1  # weight of the structure map's loss
@@ -59,16 +59,16 @@ compact:  # the default translator
     widen: 1.0  # how far marks may stick out of the hand, as a share of the crop
     lifelike: true  # also vary skin, light and camera, and add things that must stay
   dad:  # Eq 8 and 9
-    judged: 2  # pairs a batch that the discriminators see, each beside an unpaired photo
+    judged: 1  # pairs a batch that the discriminators see, each beside an unpaired photo
     discriminator_width: 16
     paired: 2.0  # weight of the error against the bare image
     background: 1.0
     adversarial: 0.002
   schedule:
-    steps: 1500
+    steps: 700
     batch: 12
     optimiser: muon  # or adam, the paper's, which needs several times the steps
-    learning_rate: 0.002
+    learning_rate: 0.003
     anneal: true  # warm up, then decay to 0
     ema: 0.99  # decay of the average of weights that is kept
     checkpoint_steps: 250
@@ -96,7 +96,7 @@ tokenizer:  # Eq 2
   anneal_steps: 100  # over which the KL weight rises and the Gumbel temperature falls
   judged: 2  # maps a batch that the PatchGAN sees
   discriminator_width: 8
-  schedule: {steps: 200, batch: 8, optimiser: muon, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 200, batch: 8, optimiser: muon, learning_rate: 0.005, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 sketcher:  # Eq 3 and 4
   width: 96

@@ -57,7 +57,9 @@ def measure(label: str, files: list[Path], out: Path) -> None:
     decoding = seconds(lambda: Parallel(-1)(delayed(decode)(files[n : n + 1000]) for n in range(0, count, 1000)))
     cropping = seconds(lambda: write_crops(read_source(folder, "s", "coco"), folder, SETTINGS, out))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{label}: {count} in {cropping:.1f} s, {decoding / cropping:.0%} of the rate of decoding, peak {peak:.0f} MB")
+    print(
+        f"{label}: {count} in {cropping:.1f} s, {decoding / cropping:.0%} of the rate of decoding, peak {peak:.0f} MB"
+    )
 
 
 if __name__ == "__main__":

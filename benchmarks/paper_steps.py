@@ -46,9 +46,8 @@ def one_step_then_a_resumed_one(objective, make_batch, schedule, run):
     (step, start), (_, end) = marks
     assert step == 1, "the run did not resume"
     size = sum(parameter.numel() for parameter in objective.model.parameters()) / 1e6
-    print(
-        f"{run.name}: {size:.1f} M parameters, {end - start:.1f} s a step, {(end - start) * schedule.steps / 3600:,.0f} hours"
-    )
+    hours = (end - start) * schedule.steps / 3600
+    print(f"{run.name}: {size:.1f} M parameters, {end - start:.1f} s a step, {hours:,.0f} hours")
 
 
 def speed(name, translator, count):
@@ -58,9 +57,8 @@ def speed(name, translator, count):
     translator(crops, "markers")
     start = time.perf_counter()
     translator(crops, "markers")
-    print(
-        f"{name}: {counter.get_total_flops() / 1e9:.1f} GFLOP a crop, {count / (time.perf_counter() - start):.1f} crops/s"
-    )
+    rate = count / (time.perf_counter() - start)
+    print(f"{name}: {counter.get_total_flops() / 1e9:.1f} GFLOP a crop, {rate:.1f} crops/s")
 
 
 if __name__ == "__main__":

@@ -15,4 +15,4 @@ second:
   compact:
     objects: 0.12
     dad: {judged: 1}
-    schedule: {steps: 7000, batch: 10, learning_rate: 0.003}
+    schedule: {steps: 7000, batch: 10, learning_rate: 0.003, ema: 0.998}

@@ -28,7 +28,9 @@ os.environ.update(
 def no_personal_settings(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     (home / "aws").touch()
-    os.environ.update(PREFECT_HOME=str(home), AWS_CONFIG_FILE=str(home / "aws"), AWS_SHARED_CREDENTIALS_FILE=str(home / "aws"))
+    os.environ.update(
+        PREFECT_HOME=str(home), AWS_CONFIG_FILE=str(home / "aws"), AWS_SHARED_CREDENTIALS_FILE=str(home / "aws")
+    )
 
 
 @pytest.fixture(scope="session")

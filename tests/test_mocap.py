@@ -257,7 +257,9 @@ def test_a_take_is_a_source_whose_markers_and_joints_reach_the_crops(rendered_ta
         np.testing.assert_allclose(sample.keypoints[:20, :2], points[:20], atol=0.2)
     result = crop(samples[5], 128, 1.5)
     assert (
-        result.marker_names == NAMES[:20] and result.keypoints[20, 2] == 0 and result.joints_3d[0, 2] == pytest.approx(0.6)
+        result.marker_names == NAMES[:20]
+        and result.keypoints[20, 2] == 0
+        and result.joints_3d[0, 2] == pytest.approx(0.6)
     )
     np.testing.assert_allclose(result.markers[:20, :2], result.keypoints[:20, :2])
 

@@ -155,7 +155,7 @@ def test_a_coco_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     (root / "annotations.json").unlink()
     windows = text.replace("images/", "images\\\\").replace("left", "Left").replace("\n", "\r\n")
     (root / "Hands.JSON").write_text(windows, encoding=encoding)
-    assert [s.to_row() for s in cropped(root, tmp_path / "out")[0]] == [s.to_row() for s in expected]
+    assert repr(cropped(root, tmp_path / "out")[0]) == repr(expected)
 
 
 def test_keypoints_come_from_3d_joints_when_there_are_no_others(tmp_path):
@@ -272,3 +272,14 @@ def test_the_detector_crops_a_video_without_labels(tmp_path):
         (0, "keypoints"),
         (2, "keypoints"),
     ] and not rejects
+
+
+def test_a_large_jpeg_is_decoded_coarsely_and_cut_in_the_same_place(tmp_path):
+    keypoints = np.column_stack([np.random.default_rng(0).uniform(400, 1000, (21, 2)), np.ones(21)])
+    noise_image(0, 1603, 1501).save(tmp_path / "a.jpg", quality=98)
+    quick, full = (
+        crop(Sample("a", "s", file, keypoints=keypoints), 64, 1.5)
+        for file in (tmp_path / "a.jpg", (tmp_path / "a.jpg").read_bytes())
+    )
+    assert quick.image.startswith(b"\x89PNG")
+    assert np.abs(quick.decoded_image().astype(int) - full.decoded_image()).mean() < 1

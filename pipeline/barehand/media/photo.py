@@ -37,7 +37,7 @@ class Photo:
             image = image.convert("RGBA" if image.has_transparency_data else "RGB")
         pixels = np.array(image) if deep_colour is None else deep_colour
         self.stored = np.atleast_3d(pixels.astype(pixels.dtype.type, copy=False))  # in this machine's byte order
-        mirrored, turns = UPRIGHT.get(_orientation(self.source), (False, 0))
+        mirrored, turns = UPRIGHT.get(orientation(self.source), (False, 0))
         self.upright = np.rot90(self.stored[:, ::-1] if mirrored else self.stored, turns)
 
     def rgb(self) -> np.ndarray:
@@ -53,7 +53,7 @@ class Photo:
 class PhotoFile(Photo):
     def __init__(self, file: Path | bytes) -> None:
         self.file = file
-        with _opened(file) as image:
+        with opened(file) as image:
             self.frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)  # MPO: a JPEG with a preview
             self.has_deep_colour = len(image.getbands()) > 1 and any(";16" in str(tile.args) for tile in image.tile)
             super().__init__(image, self._deep_colour() if self.has_deep_colour and image.format == "PNG" else None)
@@ -103,26 +103,15 @@ def read_photo(file: Path | bytes) -> np.ndarray:
 
 
 def upright_size(file: Path) -> tuple[int, int]:
-    with _opened(file) as image:
+    with opened(file) as image:
         is_sideways = (
-            UPRIGHT.get(_orientation(image), (False, 0))[1] % 2 and image.format != "TIFF"
+            UPRIGHT.get(orientation(image), (False, 0))[1] % 2 and image.format != "TIFF"
         )  # Pillow turns those
         return (image.height, image.width) if is_sideways else image.size
 
 
-def plain_jpeg_size(content: bytes) -> tuple[int, int] | None:
-    """The size of a whole, upright RGB JPEG, which needs none of `PhotoFile`'s care; None for any other image."""
-    with _opened(content) as image:
-        if (image.format, image.mode, _orientation(image)) != ("JPEG", "RGB", 1):
-            return None
-        size = image.size
-        image.draft("L", (1, 1))  # reads every byte, but skips most of the arithmetic
-        image.load()
-        return size
-
-
 @contextmanager
-def _opened(file: Path | bytes) -> Iterator[ImageFile.ImageFile]:
+def opened(file: Path | bytes) -> Iterator[ImageFile.ImageFile]:
     """Errors give the cause; the caller knows what to call the file."""
     try:
         with Image.open(BytesIO(file) if isinstance(file, bytes) else file, formats=FORMATS) as image:
@@ -135,7 +124,7 @@ def _opened(file: Path | bytes) -> Iterator[ImageFile.ImageFile]:
         raise BarehandError(f"unreadable image: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _orientation(image: Image.Image) -> int:
+def orientation(image: Image.Image) -> int:
     return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 

@@ -19,5 +19,7 @@ def read(rows: list[list[str]]) -> Take | None:
     columns = [
         column for column, axis in enumerate(axes) if axis.upper() == "X" and column < len(names) and names[column]
     ]
-    positions = coordinates(data, columns, len(axes)) * np.array([to_metres(units[column]) for column in columns])[:, None]
+    positions = (
+        coordinates(data, columns, len(axes)) * np.array([to_metres(units[column]) for column in columns])[:, None]
+    )
     return Take([names[column] for column in columns], frame_times(data, rate[0], first_frame=1), positions)

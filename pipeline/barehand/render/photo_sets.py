@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from barehand.config import Domain
 from barehand.render.photos import render_photos
 from barehand.render.priors import Studio
@@ -26,7 +28,7 @@ def export_coco(table: Path, size: int, out: Path) -> None:
     """Lay a table of rendered photos out as image files and a COCO keypoint file."""
     images, annotations = zip(*_entries(table, size, out), strict=True)
     coco = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "hand"}]}
-    (out / "annotations.json").write_text(json.dumps(coco))
+    (out / "annotations.json").write_text(json.dumps(coco, default=np.ndarray.tolist))
 
 
 def _render_shard(studio: Studio, source: str, domain: Domain, ids: range, shard: Path) -> None:
@@ -35,7 +37,7 @@ def _render_shard(studio: Studio, source: str, domain: Domain, ids: range, shard
 
 def _entries(table: Path, size: int, out: Path) -> Iterator[tuple[Row, Row]]:
     for sample in read_samples(shards_in(table)):
-        row, files = sample.to_row(), {}
+        row, files = vars(sample), {}
         for key, picture in {"file_name": "image", **PICTURE_KEYS}.items():
             if row[picture] is not None:
                 files[key] = f"{picture}s/{sample.frame:06d}.png"
@@ -48,8 +50,7 @@ def _entries(table: Path, size: int, out: Path) -> Iterator[tuple[Row, Row]]:
             "category_id": 1,
             "hand_type": sample.side,
         }
-        keypoints = [value for keypoint in row["keypoints"] for value in keypoint]
         yield (
             image | {"subject": sample.subject, "intrinsics": row["intrinsics"]},
-            annotation | {"keypoints": keypoints, "joints_3d": row["joints_3d"], **files},
+            annotation | {"keypoints": row["keypoints"].ravel(), "joints_3d": row["joints_3d"], **files},
         )

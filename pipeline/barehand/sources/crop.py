@@ -1,7 +1,6 @@
 """Cutting one square, hand-centred crop from a photo, labels and all."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,14 +9,14 @@ from barehand.errors import BarehandError
 from barehand.hand.camera import box_to_square
 from barehand.hand.skeleton import labelled, moved_keypoints
 from barehand.media.images import encode_png, to_bytes
-from barehand.media.photo import plain_jpeg_size, read_photo
+from barehand.media.jpeg import plain_jpeg
+from barehand.media.photo import read_photo
 from barehand.media.video import Frame
 from barehand.media.warp import cut
 from barehand.sources.sample import MASK_PICTURES, PICTURES, Picture, Sample
 
 MIN_KEYPOINTS = 4
 MIN_HAND_PIXELS = 8
-PNG_BYTES_A_PIXEL = 2
 
 
 def crop(sample: Sample, size: int, margin: float) -> Sample:
@@ -25,24 +24,21 @@ def crop(sample: Sample, size: int, margin: float) -> Sample:
 
     A JPEG that is smaller than its crop's PNG would be is kept as it is, and cut whenever it is read.
     """
-    jpeg = _small_jpeg(sample.image, PNG_BYTES_A_PIXEL * size**2)
-    kept_size = plain_jpeg_size(jpeg) if jpeg else None
-    pictures = {
-        name: _read(name, file)
-        for name in PICTURES
-        if (file := getattr(sample, name)) and not (name == "image" and kept_size)
-    }
-    photo_size = kept_size or pictures["image"].shape[1::-1]
-    if sample.photo_size not in (None, photo_size):
-        raise BarehandError(f"the labels are for an image of {sample.photo_size}, but it is {photo_size}")
-    for name, picture in pictures.items():
-        if picture.shape[1::-1] != photo_size:
-            raise BarehandError(f"its {name} differs from the image in size")
+    with plain_jpeg(sample.image) as jpeg:
+        files = {name: file for name in PICTURES if (file := getattr(sample, name)) and not (jpeg and name == "image")}
+        pictures = {name: _read(name, file) for name, file in files.items()}
+        photo_size = jpeg.size if jpeg else pictures["image"].shape[1::-1]
+        _check_sizes(sample, pictures, photo_size)
 
-    to_crop = _framing(sample, photo_size, size, margin)
-    cropped = {
-        name: encode_png(cut(p, to_crop, size, labels=name not in ("image", "twin"))) for name, p in pictures.items()
-    }
+        to_crop = _framing(sample, photo_size, size, margin)
+        cropped = {
+            name: encode_png(cut(p, to_crop, size, labels=name not in ("image", "twin")))
+            for name, p in pictures.items()
+        }
+        if jpeg:
+            cropped["image"] = (
+                jpeg.checked() if jpeg.is_smaller_than_a_png(size) else encode_png(jpeg.cut(to_crop, size))
+            )
     return replace(
         sample,
         photo_size=photo_size,
@@ -52,18 +48,16 @@ def crop(sample: Sample, size: int, margin: float) -> Sample:
         keypoints=None if sample.keypoints is None else moved_keypoints(sample.keypoints, to_crop),
         markers=None if sample.markers is None else _moved_markers(sample.markers, to_crop),
         intrinsics=None if sample.intrinsics is None else np.vstack([to_crop, [0, 0, 1]]) @ sample.intrinsics,
-        **{"image": jpeg} | cropped,  # type: ignore[arg-type]
+        **cropped,  # type: ignore[arg-type]
     )
 
 
-def _small_jpeg(file: Picture, limit: int) -> bytes | None:
-    is_small = (
-        isinstance(file, Path)
-        and file.suffix.lower() in (".jpg", ".jpeg")
-        and file.is_file()
-        and file.stat().st_size <= limit
-    )
-    return file.read_bytes() if is_small else None  # type: ignore[union-attr]
+def _check_sizes(sample: Sample, pictures: dict[str, np.ndarray], photo_size: tuple[int, ...]) -> None:
+    if sample.photo_size not in (None, photo_size):
+        raise BarehandError(f"the labels are for an image of {sample.photo_size}, but it is {photo_size}")
+    for name, picture in pictures.items():
+        if picture.shape[1::-1] != photo_size:
+            raise BarehandError(f"its {name} differs from the image in size")
 
 
 def _read(name: str, file: Picture) -> np.ndarray:

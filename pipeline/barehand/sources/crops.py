@@ -56,7 +56,7 @@ def crops_or_rejects(listed: Sample | Reject, root: Path, size: int, margin: flo
     try:
         hands = _detected(listed) if listed.estimated == "keypoints" else [listed]
         return [crop(hand, size, margin) for hand in hands]
-    except BarehandError as error:
+    except (BarehandError, OSError) as error:
         file = listed.image.path if isinstance(listed.image, Frame) else cast(Path, listed.image)
         return [Reject(listed.id, file.relative_to(root if root.is_dir() else root.parent).as_posix(), str(error))]
 

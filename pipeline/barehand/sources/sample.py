@@ -93,7 +93,7 @@ class Sample:
 
     def to_row(self) -> Row:
         row = dict(vars(self))
-        return row | {name: row[name].tolist() for name in MATRICES if row[name] is not None}
+        return row | {name: list(row[name].astype(float)) for name in MATRICES if row[name] is not None}
 
     @classmethod
     def from_row(cls, row: Row) -> "Sample":

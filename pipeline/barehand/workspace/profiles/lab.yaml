@@ -4,9 +4,9 @@ sources: {}
 photos: {}
 crops: {size: 256}
 domains: {test_share: 0.1}
-renders: {train: 1000, test: 100}
+renders: {train: 500, test: 50}
 compact:
   rendered: 0.12
-  schedule: {steps: 4000, batch: 12, ema: 0.998}
+  schedule: {steps: 1000, learning_rate: 0.0005}
 paper: {structures: []}
 release: {name: hands}

@@ -7,6 +7,7 @@ domains: {test_share: 0.0909}  # 3K of 33K
 priors: {count: 100000}
 renders: {train: 10000, test: 1000}
 compact:
+  start: null
   width: 32
   rendered: 0.12
   dad: {judged: 4, discriminator_width: 32}
