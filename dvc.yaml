@@ -82,8 +82,8 @@ stages:
     deps: [
       data/crops/train, data/domains, data/hand, pipeline/barehand/config.py, pipeline/barehand/hand,
       pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/render, pipeline/barehand/seeds.py,
-      pipeline/barehand/sources, pipeline/barehand/stages/fit.py, pipeline/barehand/stages/job.py,
-      pipeline/barehand/stages/scores.py, pipeline/barehand/store
+      pipeline/barehand/sources, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/fit.py,
+      pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py, pipeline/barehand/store
     ]
     params: [hand_files, fit]
     outs: [data/fits]

@@ -23,4 +23,4 @@ sketcher_finetune:
 translator:
   removes: [markers]
   width: 16
-  schedule: {steps: 1800, batch: 3, learning_rate: 0.004}
+  schedule: {steps: 1200, batch: 3, learning_rate: 0.004}

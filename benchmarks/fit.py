@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from barehand.config import Crops, Fit
 from barehand.hand.open_hand import open_hand_folder
 from barehand.metrics.fits import fit_scores
-from barehand.render.fits import fit_shard
+from barehand.render.fits import FitJob, fit_shard
 from barehand.render.photos import render_photos
 from barehand.render.priors import Studio
 from barehand.sources.crops import write_crops, write_samples
@@ -32,10 +32,10 @@ WITHHELD = {
 
 
 def measure(label: str, crops: list[Path]) -> None:
-    fits = [shard.with_suffix(".fit") for shard in crops]
+    jobs, fits = [FitJob(shard) for shard in crops], [shard.with_suffix(".fit") for shard in crops]
     start = time.perf_counter()
-    map_shards(partial(fit_shard, open_hand_folder(), False, CROPS.size, Fit(max_error=0.05)), crops, fits, label)
-    seconds, scores = time.perf_counter() - start, fit_scores(crops, fits)
+    map_shards(partial(fit_shard, open_hand_folder(), False, CROPS.size, Fit(max_error=0.05)), jobs, fits, label)
+    seconds, scores = time.perf_counter() - start, fit_scores(jobs, fits)
     print(f"{label}: {scores['crops'] / seconds:.0f} hands/s,", ", ".join(f"{k} {v:.4g}" for k, v in scores.items()))
 
 

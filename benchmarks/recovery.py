@@ -26,7 +26,7 @@ from barehand.metrics.features import Extractor
 from barehand.metrics.paired import psnr
 from barehand.recovery.tables import translated
 from barehand.recovery.translators import CompactModel, model_folder
-from barehand.render.fits import fit_shard, with_fits
+from barehand.render.fits import FitJob, fit_shard, with_fits
 from barehand.report.table import distance_cells
 from barehand.seeds import rng_for
 from barehand.sources.crop import crop
@@ -45,7 +45,7 @@ def crops_of(folder: Path, images_from: Path | None = None) -> list[Sample]:
 
 def fitted(crops: list[Sample], scratch: Path) -> list[Example]:
     write_samples(scratch / "crops.parquet", crops)
-    fit_shard(open_hand_folder(), False, 256, Fit(0.05), scratch / "crops.parquet", scratch / "fits.parquet")
+    fit_shard(open_hand_folder(), False, 256, Fit(0.05), FitJob(scratch / "crops.parquet"), scratch / "fits.parquet")
     return [Example.from_sample(sample) for sample in with_fits(crops, read_samples([scratch / "fits.parquet"]))]
 
 

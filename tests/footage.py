@@ -15,7 +15,7 @@ GREY = 120
 class WhiteOut:
     """Paints grey over whatever is nearly white, and remembers what it was shown."""
 
-    size = 64
+    size, margin = 64, 1.5
 
     def __init__(self):
         self.seen = []

@@ -5,7 +5,7 @@ import pytest
 
 from barehand.config import Fit
 from barehand.metrics.fits import fit_scores
-from barehand.render.fits import fit_samples, fit_shard
+from barehand.render.fits import FitJob, fit_samples, fit_shard
 from barehand.render.photos import render_photos
 from barehand.sources.crop import crop
 from barehand.sources.crops import write_samples
@@ -21,8 +21,8 @@ def truth(studio):
 
 def fitted(studio, folder, crops):
     write_samples(folder / "crops", crops)
-    fit_shard(studio.hands, False, 128, Fit(max_error=0.05), folder / "crops", folder / "fits")
-    return fit_scores([folder / "crops"], [folder / "fits"]), list(read_rows([folder / "fits"]))
+    fit_shard(studio.hands, False, 128, Fit(max_error=0.05), FitJob(folder / "crops"), folder / "fits")
+    return fit_scores([FitJob(folder / "crops")], [folder / "fits"]), list(read_rows([folder / "fits"]))
 
 
 @pytest.mark.parametrize("withheld", [[], ["intrinsics", "side"], ["intrinsics", "joints_3d"]])

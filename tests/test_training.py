@@ -39,7 +39,7 @@ def fit(demo, pools, tmp_path):
 
     def fit(name, steps=10, fault=lambda batch, step: batch, device="cpu", loaders=0):
         torch.manual_seed(0)
-        objective, logs = Faulty(replace(demo.compact, width=8), 64), []
+        objective, logs = Faulty(replace(demo.compact, width=8), 64, 1.5), []
         objective.fault = fault
         schedule = replace(demo.compact.schedule, steps=steps, checkpoint_steps=4 if steps <= 12 else steps)
         run = Run(

@@ -42,6 +42,7 @@ def recover(
 ) -> None:
     """Give the hands in photos and video their bare skin back. Run it again to resume."""
     from barehand.device import pick_device
+    from barehand.hand.detector import shared_detector
     from barehand.mocap.alignment import Alignment
     from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
     from barehand.mocap.projection import Capture
@@ -64,6 +65,8 @@ def recover(
         Capture(read_take(keypoints), read_cameras(calibrations), alignment) if keypoints and calibration else keypoints
     )
 
+    if drift or calibration or not (cropped or keypoints):
+        shared_detector()  # if it cannot be fetched, say so once and not for each file
     network = CompactModel(model_folder(model), pick_device())
     session = Session(network, Locator(cropped, given), remove, lossless, drift)
     files = [sha256(file) for file in (keypoints, *calibrations) if file]
@@ -98,8 +101,8 @@ def finetune(
 
     start = CompactModel(model_folder(model), pick_device())
     settings = finetune.finetune_settings(checked_params(profile_params("lab")).compact, steps)
-    marked = finetune.hand_crops(source, Locator(cropped, keypoints), start.size)
-    bare_crops = finetune.hand_crops(bare, Locator(), start.size) if bare else None
+    marked = finetune.hand_crops(source, Locator(cropped, keypoints), start)
+    bare_crops = finetune.hand_crops(bare, Locator(), start) if bare else None
     with new_folder(out, [__version__, start.sha256, source, bare, steps, cropped, keypoints]) as built:
         finetune.finetune(start, marked, bare_crops, settings, built)
     print(f"Wrote {out}. Use it with `barehand recover IN OUT --model {out}`.")

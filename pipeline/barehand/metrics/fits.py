@@ -6,17 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from barehand.metrics.paired import iou
+from barehand.render.fits import FitJob
 from barehand.render.maps import normal_error_degrees
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
 from barehand.store.shards import read_rows
 
 
-def fit_scores(crops: Sequence[Path], fits: Sequence[Path]) -> dict[str, float]:
+def fit_scores(jobs: Sequence[FitJob], fits: Sequence[Path]) -> dict[str, float]:
     """Counts and medians. The error includes dropped fits; masks and normals are scored where they are known."""
     rows = list(read_rows(fits, ["error", "dropped"]))
     values: dict[str, list[float]] = {"reprojection_error": [row["error"] for row in rows if row["error"] is not None]}
-    for crop, fit in zip(read_samples(crops), read_samples(fits), strict=True):
+    for crop, fit in zip((crop for job in jobs for crop in job.samples()), read_samples(fits), strict=True):
         for name, value in against_truth(crop, fit).items():
             values.setdefault(name, []).append(value)
     counts = {"crops": len(rows), "dropped": sum(row["dropped"] is not None for row in rows)}

@@ -11,7 +11,9 @@ def read(rows: list[list[str]]) -> Take | None:
         raise ValueError("no row starts with Frame")
     if header.get("coordinate space", "global").lower() != "global":
         raise ValueError("its coordinates are local; export them in the global space")
-    kinds, names = rows[start + 1 : start + 3]
+    if (types := next((i for i in range(titles) if "marker" in map(str.lower, rows[i])), None)) is None:
+        raise ValueError("it has no column of type Marker")
+    kinds, names = rows[types : types + 2]
     columns = [i for i, kind in enumerate(kinds) if kind.lower() == "marker" and rows[titles][i].upper() == "X"]
     data = rows[titles + 1 :]
     positions = coordinates(data, columns, len(rows[titles])) * to_metres(header["length units"])

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,16 +32,26 @@ class Take:
     def at(self, times: np.ndarray) -> np.ndarray:
         """[N, M, 3], interpolated between two valid neighbours that are close in time, and NaN elsewhere."""
         result = np.full((len(times), *self.positions.shape[1:]), np.nan)
-        longest = max(MAX_GAP_SECONDS, 1.5 * np.diff(self.times).min(initial=1))
-        for marker, track in enumerate(self.positions.transpose(1, 0, 2)):
-            valid = np.isfinite(track).all(axis=1)
-            known = np.concatenate([[-np.inf], self.times[valid], [np.inf]])
-            before = known[np.searchsorted(known, times + 1e-4) - 1]
-            is_covered = known[np.searchsorted(known, times - 1e-4)] - before <= longest
-            if is_covered.any():
-                for axis in range(3):
-                    result[is_covered, marker, axis] = np.interp(times[is_covered], known[1:-1], track[valid, axis])
+        for marker, (known, track) in enumerate(self._tracks):
+            before, after = known[np.searchsorted(known, times + 1e-4) - 1], known[np.searchsorted(known, times - 1e-4)]
+            if (is_covered := after - before <= self._longest_gap).any():
+                result[is_covered, marker] = np.transpose(
+                    [np.interp(times[is_covered], known[1:-1], axis) for axis in track]
+                )
         return result
+
+    @cached_property
+    def _tracks(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each marker: the times at which it is seen, between two infinities, and where it is then, [3, n]."""
+        valid = np.isfinite(self.positions).all(axis=2).T
+        return [
+            (np.concatenate([[-np.inf], self.times[seen], [np.inf]]), self.positions[seen, marker].T.copy())
+            for marker, seen in enumerate(valid)
+        ]
+
+    @cached_property
+    def _longest_gap(self) -> float:
+        return max(MAX_GAP_SECONDS, 1.5 * np.diff(self.times).min(initial=1))
 
 
 def to_metres(unit: str) -> float:

@@ -1,6 +1,6 @@
 """Our translator: one small U-Net pass from a photo to a matte and its fill."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -26,10 +26,10 @@ class Recovery(NamedTuple):
 
 
 class CompactTranslator(nn.Module):
-    def __init__(self, width: int, size: int = 256) -> None:
-        """`size` is the side of the crops that it was trained on. It runs on any, but knows hands at that scale."""
+    def __init__(self, width: int, size: int = 256, margin: float = 1.5) -> None:
+        """`size` and `margin` are those of the crops that it was trained on: it knows hands at that scale."""
         super().__init__()
-        self.config = {"width": width, "size": size}
+        self.config: dict[str, Any] = {"width": width, "size": size, "margin": margin}
         w2, w4, w8, w16, w32 = width, 2 * width, 3 * width, 4 * width, 6 * width  # named by stride
         self.stem = conv(3, w2, kernel=4, stride=2)
         self.mode = nn.Embedding(len(MODES), w4)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,10 +51,7 @@ def _records(session: Session, settings: str, files: dict[str, Path], out: Path)
 
 
 def _recover(session: Session, settings: str, name: str, file: Path, out: Path) -> FileRecord:
-    target, record = (
-        out / name,
-        out / RECORDS / f"{hashlib.sha256(name.encode(errors='surrogateescape')).hexdigest()[:24]}.json",
-    )
+    target, record = out / name, out / RECORDS / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:24]}.json"
     thumbnail, stamp = record.with_suffix(".png"), [settings, *_state(file)]
     saved = json.loads(record.read_text()) if record.exists() else None
     if target.exists() and (saved is None or saved["output"] not in (None, _state(target))):

@@ -19,7 +19,7 @@ from barehand.media.photo import read_photo
 from barehand.media.warp import cut
 from barehand.progress import notice
 from barehand.recovery.batch import media_in
-from barehand.recovery.frame import MARGIN, to_crop
+from barehand.recovery.frame import to_crop
 from barehand.recovery.locate import Locator
 from barehand.recovery.translators import CompactModel
 from barehand.render.photo_sets import render_table
@@ -40,7 +40,7 @@ def finetune(
     start: CompactModel, marked: Iterator[Sample], bare: Iterator[Sample] | None, settings: Compact, out: Path
 ) -> None:
     """Without bare footage, rendered hands stand in for it. `out.parent` holds the work, for resuming."""
-    scratch, studio = out.parent, Studio(open_hand_folder(), start.size, MARGIN, seed=0)
+    scratch, studio = out.parent, Studio(open_hand_folder(), start.size, start.margin, seed=0)
     own = {"markers": Pool(scratch / "marked.arrow", marked)}
     if bare is not None:
         own["bare"] = Pool(scratch / "bare.arrow", bare)
@@ -50,7 +50,7 @@ def finetune(
         renders[domain] = Pool(scratch / f"renders-{domain}.arrow", read_samples(shards_in(scratch / domain)))
 
     torch.manual_seed(0)
-    objective = CompactObjective(settings, start.size, start.network)
+    objective = CompactObjective(settings, start.size, start.margin, start.network)
     batches = compact_batches(Pools(renders | own, renders), settings)  # type: ignore[arg-type]
     train(objective, batches, settings.schedule, Run("finetune", scratch / "checkpoint.pt", 0, start.device))
     save_network(objective.model, out)
@@ -62,7 +62,7 @@ def finetune_settings(lab: Compact, steps: int) -> Compact:
     return replace(lab, objects=0.1, schedule=schedule, dad=replace(lab.dad, judged=3, adversarial=0.02))
 
 
-def hand_crops(source: Path, locator: Locator, size: int) -> Iterator[Sample]:
+def hand_crops(source: Path, locator: Locator, model: CompactModel) -> Iterator[Sample]:
     """Every hand in the photos, and in evenly spaced frames of the videos."""
     count = 0
     for name, file in media_in(source).items():
@@ -70,7 +70,7 @@ def hand_crops(source: Path, locator: Locator, size: int) -> Iterator[Sample]:
             for image, hands in _frames(file, locator):
                 for hand in hands:
                     count += 1
-                    yield _crop(f"{name}#{count}", image, hand, size)
+                    yield _crop(f"{name}#{count}", image, hand, model)
         except BarehandError as error:
             raise BarehandError(f"{file}: {error}") from error
     if not count:
@@ -89,8 +89,8 @@ def _frames(file: Path, locator: Locator) -> Iterator[tuple[np.ndarray, list[Loc
             yield image, hands[number]
 
 
-def _crop(name: str, image: np.ndarray, hand: Located, size: int) -> Sample:
-    move = to_crop(hand, size)
+def _crop(name: str, image: np.ndarray, hand: Located, model: CompactModel) -> Sample:
+    size, move = model.size, to_crop(hand, model.size, model.margin)
     keypoints = None if hand.keypoints is None else moved_keypoints(hand.keypoints, move)
     geometry = {"size": size, "affine": cv2.invertAffineTransform(move), "photo_size": image.shape[1::-1]}
     return Sample(name, "own", encode_png(cut(image, move, size)), keypoints=keypoints, **geometry)

@@ -30,8 +30,8 @@ def whole_image(image: np.ndarray) -> Located:
     return Located(np.array([(width - 1) / 2, (height - 1) / 2, max(width, height) / MARGIN]))
 
 
-def to_crop(hand: Located, size: int) -> np.ndarray:
-    return box_to_square(hand.box[:2] + hand.box[2] * np.array([[-0.5], [0.5]]), size, MARGIN)
+def to_crop(hand: Located, size: int, margin: float = MARGIN) -> np.ndarray:
+    return box_to_square(hand.box[:2] + hand.box[2] * np.array([[-0.5], [0.5]]), size, margin)
 
 
 def recover_hands(
@@ -39,7 +39,7 @@ def recover_hands(
 ) -> list[Recovered]:
     if not hands:
         return []
-    moves = [to_crop(hand, model.size) for hand in hands]
+    moves = [to_crop(hand, model.size, model.margin) for hand in hands]
     crops = np.stack([warp(image, move, model.size) for move in moves])
     markers = [
         np.empty((0, 2)) if h.markers is None else h.markers * m[0, 0] + m[:, 2]
@@ -51,7 +51,7 @@ def recover_hands(
     if steadier:
         layers = steadier.blend([hand.track for hand in hands], crops, layers)
     return [
-        Recovered(_patch(image, layer, move), float(layer[..., 3].mean() * MARGIN**2))
+        Recovered(_patch(image, layer, move), float(layer[..., 3].mean() * model.margin**2))
         for layer, move in zip(layers, moves, strict=True)
     ]
 

@@ -83,7 +83,7 @@ class Session:
             patch.apply(after)
 
         drifts = [self._drift(image, after, hand) for hand, _ in changed if self.measure_drift]
-        drift = max((drift for drift in drifts if drift is not None), default=None)
+        drift = max((drift for drift in drifts if drift is not None), default=0.0 if hands and not changed else None)
         most_changed, share = max(changed, key=lambda pair: pair[1], default=(None, 0))
         doubts = {
             "fingers moved": drift is not None and drift > DOUBTFUL_DRIFT,
@@ -93,9 +93,7 @@ class Session:
         }
         area = sum(int(np.count_nonzero(patch.matte)) for patch in patches)
         doubt = "; ".join(reason for reason, holds in doubts.items() if holds)
-        finding = Finding(
-            len(outcome.findings), len(hands), area, share, drift if changed else 0.0 if hands else None, doubt
-        )
+        finding = Finding(len(outcome.findings), len(hands), area, share, drift, doubt)
         outcome.findings.append(finding)
         if most_changed and (outcome.worst is None or finding.badness > outcome.worst.badness):
             pair = [warp(picture, to_crop(most_changed, THUMBNAIL), THUMBNAIL) for picture in (image, after)]

@@ -32,7 +32,7 @@ class CompactModel:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.network = load_network(CompactTranslator, folder, device)
         self.device = device
-        self.size = self.network.config["size"]
+        self.size, self.margin = self.network.config["size"], self.network.config["margin"]
         self.sha256 = sha256(folder / WEIGHTS)
 
     def __call__(

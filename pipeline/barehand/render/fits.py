@@ -26,11 +26,19 @@ from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
 from barehand.store.shards import Row, write_shard
 
-# A row for every crop, in the crops' order. `dropped` says why a row has no maps.
+# A row for every selected crop, in the crops' order. `dropped` says why a row has no maps.
 SCHEMA = pa.schema([*samples.SCHEMA, ("error", pa.float32()), ("dropped", pa.string())])
 ASSUMED_FOCAL = 2.4  # in crop widths: a hand about 60 cm away
 OTHER_SIDE_COST = 1.5  # a labelled side is overruled only by a clearly better fit
 MIN_KEYPOINTS = 10
+
+
+class FitJob(NamedTuple):
+    crops: Path
+    passed_over: frozenset[str] = frozenset()  # ids that no domain selected
+
+    def samples(self) -> Iterator[Sample]:
+        return (sample for sample in read_samples([self.crops]) if sample.id not in self.passed_over)
 
 
 class Fitted(NamedTuple):
@@ -51,8 +59,8 @@ def fit_samples(hands: Hands, crops: Sequence[Sample], size: int, is_mano: bool 
     return {crop.id: _measured(hands[meshes[crop.id][0]], meshes[crop.id][1], crop, size) for crop in crops}
 
 
-def fit_shard(hands: Path, is_mano: bool, size: int, settings: Fit, crops: Path, shard: Path) -> None:
-    listed = list(read_samples([crops]))
+def fit_shard(hands: Path, is_mano: bool, size: int, settings: Fit, job: FitJob, shard: Path) -> None:
+    listed = list(job.samples())
     fits = fit_samples(load_hands(hands), listed, size, is_mano)
     write_shard(shard, SCHEMA, (_row(crop, fits.get(crop.id), size, settings) for crop in listed))
 

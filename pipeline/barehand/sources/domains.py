@@ -90,6 +90,9 @@ class Catalogue:
         """All that is scored: the held-out part of the `train` sources, and the whole of the `test` ones."""
         return self.samples(domain, "test", ("train", "test"), under)
 
+    def passed_over_in(self, shard: Path) -> frozenset[str]:
+        return frozenset(sample.id for sample in _without_pictures([shard]) if sample.id in self._passed_over)
+
     def counts(self, name: str) -> Counter[str]:
         """A source's crops by split, and how many of them no domain selected."""
         samples = list(_without_pictures(shards_in(self.folder(name))))

@@ -8,9 +8,9 @@ from barehand.train.compact import CompactObjective, compact_batches
 
 
 def run(job: Job) -> None:
-    settings = job.params.compact
+    settings, crops = job.params.compact, job.params.crops
     start = CompactModel(model_folder(settings.start), device_of(job)).network if settings.start else None
     batches = compact_batches(training_pools(job), settings)
-    trained(job, lambda: CompactObjective(settings, job.params.crops.size, start), batches, settings.schedule)
+    trained(job, lambda: CompactObjective(settings, crops.size, crops.margin, start), batches, settings.schedule)
     held_out = {mode: list(renders(mode, "test")) for mode in MODES}
     write_scores(job, gain_on_twins(CompactModel(job.out, device_of(job)), held_out))

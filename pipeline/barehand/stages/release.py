@@ -14,6 +14,9 @@ PRIVATE_PARAMS = {"sources", "hand_files", "publish_to", "runtime"}
 def run(job: Job) -> None:
     release = job.params.release
     model = MODELS / release.translator / ("" if release.translator == "compact" else "translator")
+    params = {key: value for key, value in asdict(job.params).items() if key not in PRIVATE_PARAMS}
+    if params["compact"]["start"] not in (None, "shipped"):
+        params["compact"]["start"] = "a local model"
     about = {
         "name": release.name,
         "barehand": __version__,
@@ -22,6 +25,6 @@ def run(job: Job) -> None:
             "sha256": sha256(model / "model.safetensors"),
         },
         "metrics": json.loads(METRICS.read_text()),
-        "params": {key: value for key, value in asdict(job.params).items() if key not in PRIVATE_PARAMS},
+        "params": params,
     }
     build_release(catalogue(job.params), TRANSLATED / release.translator, about, job.out)

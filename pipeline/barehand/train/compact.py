@@ -41,8 +41,8 @@ def compact_batches(pools: Pools, settings: Compact) -> DadBatches:
 
 
 class CompactObjective(DadObjective):
-    def __init__(self, settings: Compact, size: int, start: CompactTranslator | None = None) -> None:
-        network = CompactTranslator(start.config["width"] if start else settings.width, size)
+    def __init__(self, settings: Compact, size: int, margin: float, start: CompactTranslator | None = None) -> None:
+        network = CompactTranslator(start.config["width"] if start else settings.width, size, margin)
         if start:
             network.load_state_dict(start.state_dict())
         super().__init__(network, settings.dad)
