@@ -107,7 +107,7 @@ sketcher:  # Eq 3 and 4
 
 sketcher_finetune:  # Eq 6
   unlabelled: 2  # photos a batch
-  fixed_point: 10.0
+  fixed_point: 50.0
   reconstruction: 50.0
   schedule: {steps: 50, batch: 8, optimiser: muon, learning_rate: 0.0005, anneal: true, ema: 0.99, checkpoint_steps: 250}
 

@@ -19,8 +19,8 @@ sketcher:
   masked: 0.75
   schedule: {steps: 1200, batch: 4, learning_rate: 0.003}
 sketcher_finetune:
-  schedule: {steps: 300, batch: 4}
+  schedule: {steps: 200, batch: 4}
 translator:
   removes: [markers]
   width: 16
-  schedule: {steps: 1200, batch: 3, learning_rate: 0.004}
+  schedule: {steps: 1000, batch: 3, learning_rate: 0.004}

@@ -53,7 +53,8 @@ def against_telea(model: CompactModel, bare: list[Example]) -> pandas.DataFrame:
     """PSNR in the markers' mask, which Telea is given and the model is not."""
     rows = []
     for index, example in enumerate(bare):
-        for skin, family in (("own", FAMILIES[index % len(FAMILIES)]), ("darkened", FAMILIES[index % len(FAMILIES)])):
+        family = FAMILIES[index % len(FAMILIES)]
+        for skin in ("own", "darkened"):
             start = darker_skin(example, rng_for(index, "skin")) if skin == "darkened" else example
             marked = degraded(start, "markers", Partner({family: 1}, 1, True), rng_for(index, "marks"))
             marked = filmed(marked, rng_for(index, "camera"))

@@ -87,7 +87,7 @@ def test_eq_6_stops_the_targets_gradient():
     once, twice = image([1, 0]).requires_grad_(), image([0, 0]).requires_grad_()
     loss = fixed_point_loss(once, twice)
     loss.backward()
-    assert loss.item() == 0.5 and once.grad.tolist() == [[[[1, 0]]]] and twice.grad is None
+    assert loss.item() == 0.5 and twice.grad.tolist() == [[[[-1, 0]]]] and once.grad is None
 
 
 def test_eq_8_background_term_at_full_and_half_size():

@@ -23,10 +23,10 @@ class Canvas:
         self.widen = widen
         self.image = example.image
         self.cover = example.cover
-        has_skeleton = example.keypoints is not None and (example.keypoints[:, 2] > 0).all()
-        # Without a skeleton, any points on the hand serve to hang marks on.
-        self.joints = example.keypoints[:, :2] if has_skeleton else self.points_on_hand(JOINTS)  # type: ignore[index]
-        self.finger = max(2.0, finger_width(example.keypoints)) if has_skeleton else self.size / 12  # type: ignore[arg-type]
+        if example.keypoints is not None and (example.keypoints[:, 2] > 0).all():
+            self.joints, self.finger = example.keypoints[:, :2], max(2.0, finger_width(example.keypoints))
+        else:  # without a skeleton, any points on the hand serve to hang marks on
+            self.joints, self.finger = self.points_on_hand(JOINTS), self.size / 12
 
     @cached_property
     def light(self) -> np.ndarray:

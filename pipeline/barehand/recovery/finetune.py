@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from barehand.config import DOMAINS, Compact
+from barehand.config import DOMAINS, Compact, Domain
 from barehand.errors import BarehandError
 from barehand.hand.open_hand import open_hand_folder
 from barehand.hand.skeleton import moved_keypoints
@@ -41,7 +41,7 @@ def finetune(
 ) -> None:
     """Without bare footage, rendered hands stand in for it. `out.parent` holds the work, for resuming."""
     scratch, studio = out.parent, Studio(open_hand_folder(), start.size, start.margin, seed=0)
-    own = {"markers": Pool(scratch / "marked.arrow", marked)}
+    own: dict[Domain, Pool] = {"markers": Pool(scratch / "marked.arrow", marked)}
     if bare is not None:
         own["bare"] = Pool(scratch / "bare.arrow", bare)
     renders = {}
@@ -51,7 +51,7 @@ def finetune(
 
     torch.manual_seed(0)
     objective = CompactObjective(settings, start.size, start.margin, start.network)
-    batches = compact_batches(Pools(renders | own, renders), settings)  # type: ignore[arg-type]
+    batches = compact_batches(Pools(renders | own, renders), settings)
     train(objective, batches, settings.schedule, Run("finetune", scratch / "checkpoint.pt", 0, start.device))
     save_network(objective.model, out)
 

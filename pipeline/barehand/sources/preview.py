@@ -20,7 +20,7 @@ FINGER_COLOURS = [(255, 60, 60), (255, 200, 0), (60, 220, 60), (0, 200, 255), (2
 def describe(listed: Sequence[Sample | Reject], domain: Domain) -> list[str]:
     samples = [entry for entry in listed if isinstance(entry, Sample)]
     labels = ("keypoints", "joints_3d", "intrinsics", "mano", "mask", "markers", "side")
-    counts = {
+    counts: dict[str, Counter[str]] = {
         "domains": Counter(sample.domain or domain for sample in samples),
         "labels": Counter(label for sample in samples for label in labels if getattr(sample, label) is not None),
         "groups": +Counter(

@@ -21,8 +21,8 @@ def token_loss(logits: Tensor, tokens: Tensor, kind: TokenLoss) -> Tensor:
 
 
 def fixed_point_loss(once: Tensor, twice: Tensor) -> Tensor:
-    """Eq 6. S[S(X)] is the target: the sketcher reads a map more surely than it reads a photo."""
-    return mse_loss(once, twice.detach())
+    """Eq 6. S(X) is the target: chasing S[S(X)] instead would make each sketch drift after a blurrier one."""
+    return mse_loss(twice, once.detach())
 
 
 class SketcherObjective(Objective):
@@ -71,9 +71,9 @@ class FixedPointObjective(SketcherObjective):
         losses, tokens, logits = self.supervised(batch)
         # F_s learns to rebuild the true map from the true tokens, and from those that E_s gives it.
         rebuilt = self.model.decoder(torch.cat([tokens, logits.softmax(dim=1)]))
-        once = self.model(*self.eye(batch["unlabelled"]))
         with torch.no_grad():
-            twice = self.model(*self.eye(once.clamp(-1, 1), remember=False))
+            once = self.model(*self.eye(batch["unlabelled"])).clamp(-1, 1)
+        twice = self.model(*self.eye(once, remember=False))
         yield losses | {
             "reconstruction": self.weights.reconstruction * mse_loss(rebuilt, batch["structure"].repeat(3, 1, 1, 1)),
             "fixed_point": self.weights.fixed_point * fixed_point_loss(once, twice),

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from barehand.config import Params
+from barehand.config import Compact, Params, Translator
 from barehand.degrade.partner import MARKERS
 from barehand.errors import BarehandError
 from barehand.names import checked_name
@@ -55,8 +55,9 @@ def _conflicts(params: Params) -> list[str]:
         for name, source in params.sources.items()
         if checked_name(name, "source") and (source.domain, source.role) == ("bare", "translate")
     ]
-    for name, settings in {"compact": params.compact, "translator": params.translator}.items():
-        if settings.dad.judged > settings.schedule.batch:  # type: ignore[attr-defined]
+    translators: dict[str, Compact | Translator] = {"compact": params.compact, "translator": params.translator}
+    for name, settings in translators.items():
+        if settings.dad.judged > settings.schedule.batch:
             problems.append(f"{name}.dad.judged: cannot be more than {name}.schedule.batch")
     for name, partner in {"compact": params.compact.partner, "paper": params.paper.partner}.items():
         if partner.markers.keys() - MARKERS.keys() or not any(partner.markers.values()):

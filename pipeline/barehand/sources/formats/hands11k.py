@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from barehand.config import Domain
 from barehand.hand.arrays import SIDES
 from barehand.sources.sample import Sample
 from barehand.store.text import read_table
@@ -20,19 +21,19 @@ def recognises(tree: Tree) -> bool:
 
 def read(tree: Tree) -> Iterator[Sample]:
     file = tree.match(TABLE)[0]
-    rows = read_table(tree.path(file[0]))
+    rows = read_table(table := tree.path(file[0]))
     titles = [[re.sub("[^a-z]", "", cell.lower()) for cell in row] for row in rows[:20]]
     start = next((index for index, row in enumerate(titles) if set(COLUMNS) <= set(row)), None)
     if start is None:
         raise ValueError(f"no row names the columns {', '.join(COLUMNS)}")
     for frame, row in enumerate(rows[start + 1 :]):
-        tree.path(file[0])
+        tree.last_found = table
         subject, accessories, polish, aspect, name = (row[titles[start].index(column)] for column in COLUMNS)
         side = aspect.lower().split()[-1]
         if accessories not in FLAGS or polish not in FLAGS or side not in SIDES:
             raise ValueError(f"{name} should have flags of 0 or 1, and an aspect that ends in left or right")
         if FLAGS[accessories] or not FLAGS[polish]:
             image = tree.path(f"{file['base']}Hands/{name}", f"{file['base']}Hands/Hands/{name}")
-            domain = "markers" if FLAGS[accessories] else "bare"
+            domain: Domain = "markers" if FLAGS[accessories] else "bare"
             # A spreadsheet drops the zeros in front of a subject's number.
             yield Sample(name, "", image, str(int(subject)), frame=frame, side=side, domain=domain)

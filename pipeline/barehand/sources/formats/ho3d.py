@@ -7,6 +7,7 @@ import numpy as np
 
 from barehand.hand.arrays import KEYPOINT_ORDER
 from barehand.sources.labels import (
+    Labels,
     labels_3d,
     mano_pose,
 )
@@ -28,6 +29,7 @@ def read(tree: Tree) -> Iterator[Sample]:
         meta = read_pickle(tree.path(file[0]))
         if meta.get("handJoints3D") is None:  # a frame without labels
             continue
+        labels: Labels
         if np.size(meta["handJoints3D"]) == 3:  # the evaluation part has only the wrist and a box
             labels = {"box": np.reshape(meta["handBoundingBox"], (2, 2)), "intrinsics": np.array(meta["camMat"], float)}
         else:

@@ -24,7 +24,7 @@ STEREO = camera(822.79041, 822.79041, 318.47345, 250.31296)
 COLOUR = camera(607.92271, 607.88192, 314.78337, 236.42484)
 COLOUR_TO_DEPTH = Rotation.from_rotvec([0.00531, -0.01196, 0.00301]).as_matrix()
 # For each rig's images: intrinsics, and the turn and position of the camera among the labels, in millimetres.
-VIEWS = {
+VIEWS: dict[str, dict[str, tuple[np.ndarray, np.ndarray, list[float]]]] = {
     "BB": {"BB_left": (STEREO, np.eye(3), [0, 0, 0]), "BB_right": (STEREO, np.eye(3), [120.054, 0, 0])},
     "SK": {"SK_color": (COLOUR, COLOUR_TO_DEPTH, [-24.0381, -0.4563, -1.2326])},
 }

@@ -10,6 +10,7 @@ from barehand.mocap.marker_names import joints_among
 from barehand.mocap.projection import Capture
 from barehand.mocap.takes import TAKE_SUFFIXES, read_take
 from barehand.sources.labels import (
+    Labels,
     labels_2d,
 )
 from barehand.sources.sample import Sample
@@ -38,7 +39,7 @@ def read(tree: Tree) -> Iterator[Sample]:
         for number, frame in enumerate(frames):
             for hand in hands[number]:
                 joints = joints_among(hand.names, hand.markers)
-                labels = {} if joints is None else labels_2d(joints[:, :2]) | {"joints_3d": joints[:, 2:]}
+                labels: Labels = {} if joints is None else labels_2d(joints[:, :2]) | {"joints_3d": joints[:, 2:]}
                 yield Sample(
                     f"{name}@{number}#{hand.number}",
                     "",
