@@ -17,8 +17,9 @@ from barehand.train.weights import WEIGHTS, load_network
 # uint8 crops [N, S, S, 3] and what to remove -> the recovered crops, and the matte [N, S, S] of what changed.
 Translator = Callable[[np.ndarray, Domain], tuple[np.ndarray, np.ndarray]]
 HINT_LOGIT, HINT_RADIUS = 2.0, 0.03
-SURE = 0.8
-SURE_SHARE = 1e-4  # of the crop: 7 pixels at 256
+# Confidences, and the share of the crop that must reach them. Chosen on the training sources' held-out photos.
+SURE, SURE_SHARE = 0.9, 3e-4
+LIKELY, LIKELY_SHARE = 0.65, 1e-4
 
 
 def model_folder(model: str | Path) -> Path:
@@ -57,7 +58,9 @@ def _hint(markers: np.ndarray, size: int) -> np.ndarray:
 
 
 def _sure_marks(matte: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """Keep a region of the matte, faint rim and all, only if the network is sure of some of it."""
+    """Nothing, unless the network is sure of some mark. Markers come in sets, so likely ones then go too."""
+    if np.mean(confidence > SURE) < SURE_SHARE:
+        return np.zeros_like(matte)
     count, regions = cv2.connectedComponents(np.uint8(matte > 0))
-    sure_pixels = np.bincount(regions[confidence > SURE], minlength=count)
-    return matte * (sure_pixels >= SURE_SHARE * matte.size)[regions]
+    likely_pixels = np.bincount(regions[confidence > LIKELY], minlength=count)
+    return matte * (likely_pixels >= LIKELY_SHARE * matte.size)[regions]
