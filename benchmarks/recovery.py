@@ -82,7 +82,8 @@ def main(hands: Path, out: Path, name: str = "shipped") -> None:
         source = hands / "marked" / kind
         options = ["--model", name, "--keypoints", source / "annotations.json"]
         subprocess.run(["barehand", "recover", source, out / kind, *options], check=True)
-        print(f"{kind}: median drift {pandas.read_csv(out / kind / 'recovery.csv').drift.median():.2%}")
+        changed = pandas.read_csv(out / kind / "recovery.csv").query("changed_pixels > 0")
+        print(f"{kind}: median drift {changed.drift.median():.2%} on the {len(changed)} photos that changed")
         for when, images in {"before": None, "after": out / kind}.items():
             for network, distances in set_distances(crops_of(source, images), rooms, extractors).items():
                 print("{} {}, {}: FID {}, KID {}".format(kind, when, network, *distance_cells(distances)))

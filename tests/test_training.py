@@ -112,7 +112,7 @@ def test_a_frozen_network_never_runs_twice_on_a_picture(tmp_path):
 def test_pixels_outside_the_matte_keep_their_values(renders, tmp_path):
     torch.manual_seed(0)
     network = CompactTranslator(8)
-    nn.init.normal_(network.to_matte.weight, std=0.15)
+    nn.init.normal_(network.to_matte.weight, std=0.4)
     save_network(network, tmp_path)
     crops = np.stack([sample.pixels("image") for sample in renders["markers"]])
     images, mattes = CompactModel(tmp_path, CPU)(crops, "markers")
