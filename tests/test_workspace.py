@@ -131,3 +131,7 @@ print(*(os.environ[key] for key in sys.argv[1:]))
 """
     keys = ["DVC_NO_ANALYTICS", "DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS_ENABLED", "RAY_USAGE_STATS_ENABLED"]
     assert subprocess.check_output([sys.executable, "-c", script, *keys], env={}, text=True) == "1 1 false 0\n"
+
+
+def test_dvc_can_read_the_checkouts_own_graph():
+    assert "crops@demo-markers" in run("dvc", "stage", "list", "--all", "--fail", cwd=ROOT)

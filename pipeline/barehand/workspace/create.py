@@ -50,7 +50,7 @@ def profile_params(profile: Profile) -> Any:
 
 def workspace_graph() -> Any:
     """The checkout's graph, depending on barehand's version instead of on its source files."""
-    graph = read_yaml(TEMPLATES / GRAPH)
+    graph = read_yaml(TEMPLATES / "graph.yaml")  # a link to it; under its own name, DVC would load it twice
     for entry in graph["stages"].values():
         stage = entry.get("do", entry)
         stage["deps"] = [dep for dep in stage["deps"] if not dep.startswith("pipeline/")]
