@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from barehand.config import Priors
 from barehand.hand.camera import framing, project
-from barehand.hand.model import load_hands
 from barehand.hand.scans import scan_in_view
-from barehand.hand.views import View, sample_views
 from barehand.media.images import encode_png
 from barehand.media.sheets import contact_sheet
 from barehand.render import numba_backend, pyrender_backend
@@ -21,6 +20,9 @@ from barehand.render.maps import MAP_COLUMNS, Maps, Surface
 from barehand.seeds import rng_for
 from barehand.store.parallel import chunks, map_shards
 from barehand.store.shards import Row, read_rows, rows_per_shard, shard_paths, shards_in, write_shard
+
+if TYPE_CHECKING:
+    from barehand.hand.views import View
 
 BACKENDS: dict[str, Callable[[Surface, np.ndarray, int], Maps]] = {
     "numba": numba_backend.render_maps,
@@ -63,7 +65,7 @@ def render_priors(studio: Studio, settings: Priors, out: Path, workers: int = 0)
     (out / "contact-sheet.png").write_bytes(encode_png(contact_sheet(complete)))
 
 
-def surface_of(view: View) -> Surface:
+def surface_of(view: "View") -> Surface:
     return Surface(view.vertices, view.model.faces, view.model.uv, view.model.parts)
 
 
@@ -72,6 +74,10 @@ def _render_shard(studio: Studio, settings: Priors, ids: range, shard: Path) -> 
 
 
 def _rows(studio: Studio, settings: Priors, ids: range) -> Iterator[Row]:
+    # Only the workers pose hands, so only they pay for torch's memory.
+    from barehand.hand.model import load_hands
+    from barehand.hand.views import sample_views
+
     hands, render = load_hands(studio.hands), BACKENDS[settings.backend]
     archive = np.load(studio.archive, mmap_mode="r") if studio.archive else None
     scans = sorted(studio.scans.glob("*.npz")) if studio.scans else []
@@ -88,7 +94,7 @@ def _rows(studio: Studio, settings: Priors, ids: range) -> Iterator[Row]:
             yield {"id": index, "intrinsics": intrinsics.ravel(), **labels, **maps.to_row()}
 
 
-def _labels(view: View) -> Row:
+def _labels(view: "View") -> Row:
     keypoints = project(view.joints, view.intrinsics).ravel()
     return {"side": view.model.side, "family": view.family, "keypoints": keypoints, "joints_3d": view.joints.ravel()}
 
