@@ -8,11 +8,11 @@ IMAGE_SUFFIXES = {".bmp", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".w
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
-    return cv2.imencode(".png", _swap_red_and_blue(pixels))[1].tobytes()
+    return cv2.imencode(".png", swap_red_and_blue(pixels))[1].tobytes()
 
 
 def decode_png(png: bytes) -> np.ndarray:
-    return _swap_red_and_blue(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED))
+    return swap_red_and_blue(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED))
 
 
 def to_bytes(pixels: np.ndarray) -> np.ndarray:
@@ -20,5 +20,8 @@ def to_bytes(pixels: np.ndarray) -> np.ndarray:
     return (np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8)
 
 
-def _swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+def swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:
+    """Between our channel order and OpenCV's. Grey and alpha stay as they are."""
+    if pixels.ndim == 2:
+        return pixels
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageFile, JpegImagePlugin, UnidentifiedImageError
 
 from barehand.errors import BarehandError
+from barehand.media.images import swap_red_and_blue
 from barehand.media.patch import visible_rgb
 
 FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP"]
@@ -84,7 +85,7 @@ class PhotoFile(Photo):
     # Pillow reads and writes colour with 8 bits only, so 16-bit PNGs go through OpenCV.
     def _deep_colour(self) -> np.ndarray | None:
         pixels = cv2.imdecode(np.frombuffer(self._content(), np.uint8), cv2.IMREAD_UNCHANGED)
-        return None if pixels is None else _swap_red_and_blue(pixels)
+        return None if pixels is None else swap_red_and_blue(pixels)
 
     def _deep_png(self) -> bytes:
         kinds = {"exif": cv2.IMAGE_METADATA_EXIF, "icc_profile": cv2.IMAGE_METADATA_ICCP}
@@ -92,7 +93,7 @@ class PhotoFile(Photo):
             kind: self.metadata[key].removeprefix(b"Exif\0\0") for key, kind in kinds.items() if key in self.metadata
         }
         chunks = [np.frombuffer(chunk, np.uint8) for chunk in kept.values()]
-        return cv2.imencodeWithMetadata(".png", _swap_red_and_blue(self.stored), list(kept), chunks)[1].tobytes()
+        return cv2.imencodeWithMetadata(".png", swap_red_and_blue(self.stored), list(kept), chunks)[1].tobytes()
 
     def _content(self) -> bytes:
         return self.file if isinstance(self.file, bytes) else self.file.read_bytes()
@@ -132,7 +133,3 @@ def _from_cmyk(image: Image.Image, profile: bytes | None) -> Any:
     if profile is None:
         return image.convert("RGB")
     return ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
-
-
-def _swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:
-    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
