@@ -3,9 +3,12 @@ barehand: checkout  # in a workspace, the version of barehand that it was last u
 profile: demo
 seed: 0
 
-runtime:  # these two change speed, and rerun nothing
+runtime:  # these change speed, and rerun nothing
   device: auto  # auto, cpu or cuda
   workers: 0  # processes for shard work; 0 is one a core
+  ranks: 0  # processes that train together; 0 is one a GPU, or one on the CPU
+  ray: null  # a Ray cluster's address, to run shard work there
+  exchange: null  # s3://bucket/prefix through which shards travel, if the cluster shares no disk with this machine
 
 publish_to: storage/datasets  # where the flow publishes: a folder or s3://bucket/prefix
 
@@ -129,3 +132,5 @@ report:
 release:
   name: demo-hands
   translator: compact  # or paper-normal, paper-depth, paper-iuv
+  # For each source whose licence is unknown, or forbids changing or passing on its images: who allowed it, and when.
+  permissions: {}

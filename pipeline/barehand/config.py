@@ -3,7 +3,7 @@
 Plain dataclasses, so that training code can take them without pydantic; `workspace.params` checks them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Interval, MinLen, MultipleOf
@@ -34,6 +34,9 @@ class Section:
 class Runtime(Section):
     device: Literal["auto", "cpu", "cuda"]
     workers: Annotated[int, Ge(0)]
+    ranks: Annotated[int, Ge(0)] = 0
+    ray: str | None = None
+    exchange: str | None = None
 
 
 @dataclass(frozen=True)
@@ -194,6 +197,7 @@ class Report(Section):
 class Release(Section):
     name: str
     translator: str
+    permissions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
