@@ -6,7 +6,7 @@ from typing import Literal
 
 Verdict = Literal["better", "worse", "no clear change", "too few"]
 
-MIN_IMAGES = 50  # in each of the two sets that a KID compares
+MIN_IMAGES = 30  # in each of the two sets that a KID compares
 NORMAL_95 = 1.96
 
 
