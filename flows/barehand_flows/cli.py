@@ -1,13 +1,12 @@
 """The `barehand-flows` command."""
 
-import logging
+import os
 import signal
 import sys
 
 import typer
 
 from barehand.cli.exits import run_app
-from barehand.errors import BarehandError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -15,30 +14,40 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def flows() -> None:
     """Run a barehand workspace under Prefect."""
+    # Unwind instead of dying, or Prefect's temporary server outlives us. Its worker stops only by SIGINT, which a
+    # script's `&` would otherwise leave ignored in every child.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
 
 
 @app.command()
 def run() -> None:
     """Run every stale stage once, then push and publish. Needs no Prefect server."""
     from barehand.stages.job import REPORT
+    from barehand.workspace.deployments import read_definitions
     from barehand.workspace.params import load_params, require_sources
 
     require_sources(load_params())  # before Prefect's slow start
+    parameters = read_definitions().parameters
 
-    from barehand_flows.pipeline import pipeline
+    from prefect.utilities.templating import apply_values
 
-    for handler in logging.getLogger().handlers:
-        handler.addFilter(_without_expected_traceback)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # or the temporary server outlives us
-    print(pipeline())
+    from barehand_flows.pipeline import retrain
+
+    print(retrain(**apply_values(vars(parameters), dict(os.environ))))
     print(f"Report: {REPORT.resolve()}")
 
 
-def _without_expected_traceback(record: logging.LogRecord) -> bool:
-    """Prefect logs a failure's traceback twice, which would bury the message that names the cause."""
-    if record.exc_info and isinstance(record.exc_info[1], BarehandError):
-        record.exc_info = record.exc_text = None
-    return True
+@app.command()
+def serve() -> None:
+    """Run the flows on prefect.yaml's schedules until stopped. Starts a server unless PREFECT_API_URL names one."""
+    from barehand.workspace.params import load_params
+
+    load_params()
+
+    from barehand_flows import serving
+
+    serving.serve()
 
 
 def main() -> None:

@@ -1,41 +1,42 @@
-"""DVC, as the flows call it."""
+"""DVC, as the flows call it. It has only its printed lines to say what it is doing and why it failed."""
 
-import os
-import signal
-import subprocess
-import sys
-from contextlib import suppress
-from pathlib import Path
+import re
+from collections.abc import Callable, Generator
 
-from dvc.exceptions import DvcException
-from dvc.repo import Repo
-from networkx import lexicographical_topological_sort
+from barehand.cli.exits import TRY_AGAIN
+from barehand.errors import BarehandError, NetworkError
+from barehand_flows.processes import running
 
-from barehand.errors import BarehandError
-
-
-def stages_in_order() -> list[str]:
-    """The stages of dvc.yaml, each after those that it depends on, and otherwise in the file's order."""
-    try:
-        with Repo() as repo:
-            stages = [stage for stage in repo.index.stages if not stage.is_data_source]
-            place = {stage: index for index, stage in enumerate(stages)}
-            ordered = lexicographical_topological_sort(repo.index.graph.reverse(), lambda s: place.get(s, -1))
-            return [stage.addressing for stage in ordered if stage in place]
-    except DvcException as error:
-        raise BarehandError(f"cannot read the graph: {error}") from error
+STAGE_NAMED = re.compile(r"(?:Running stage|Stage|ERROR: failed to reproduce) '([^']+)'")
+# A stage's own status for a network fault, or what botocore tells DVC.
+NETWORK_FAULT = re.compile(
+    rf"exited with {TRY_AGAIN}$|Could not connect to the endpoint|timeout on endpoint|Connection was closed"
+    r"|SlowDown|ServiceUnavailable|Service Unavailable|InternalError|RequestTimeout|Bad Gateway|Gateway Timeout"
+)
 
 
-def dvc(*arguments: str) -> None:
-    """Run DVC with its output on standard error. However this call ends, no process of it survives."""
-    # Stages call `barehand`, which lies beside this Python even if its environment is not activated.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    command = [sys.executable, "-m", "dvc", *arguments]
-    with subprocess.Popen(command, env=os.environ | {"PATH": path}, stdout=2, start_new_session=True) as process:
-        try:
-            status = process.wait()
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+def dvc(*arguments: str) -> Generator[str, None, None]:
+    """The lines that DVC and its stages print, as they come. If DVC fails, an error follows the last."""
+    errors = []
+    with running("dvc", *arguments, piped=True) as process:
+        for line in filter(None, map(str.rstrip, process.stdout or [])):
+            if line.lower().startswith("error:"):
+                errors.append(line)
+            yield line
+        status = process.wait()
     if status:
-        raise BarehandError(f"`dvc {' '.join(arguments)}` failed; the cause is printed above")
+        kind = NetworkError if any(map(NETWORK_FAULT.search, errors)) else BarehandError
+        raise kind("\n  ".join([f"`dvc {arguments[0]}` ended with status {status}", *errors[:3]]))
+
+
+def stage_tracker() -> Callable[[str], str]:
+    """A function that is given each line of `dvc repro` in turn, and tells which stage it belongs to."""
+    current = "dvc"
+
+    def stage_of(line: str) -> str:
+        nonlocal current
+        if named := STAGE_NAMED.match(line):
+            current = named[1]
+        return current
+
+    return stage_of

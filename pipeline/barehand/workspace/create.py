@@ -8,6 +8,7 @@ from typing import Any
 from barehand import __version__
 from barehand.config import Profile
 from barehand.errors import BarehandError
+from barehand.workspace.deployments import DEPLOYMENTS, first_deployments
 from barehand.workspace.documents import read_yaml, write_yaml
 from barehand.workspace.params import PARAMS, checked_params, read_params
 
@@ -65,6 +66,8 @@ def _write(workspace: Path, params: Any) -> None:
     checked_params(params)
     write_yaml(params, workspace / PARAMS)
     write_yaml(workspace_graph(), workspace / GRAPH)
+    if not (workspace / DEPLOYMENTS).exists():  # once written, it is the user's
+        (workspace / DEPLOYMENTS).write_text(first_deployments(workspace))
 
 
 def overlaid(base: Any, changes: Any) -> Any:

@@ -1,23 +1,15 @@
 """Reading and checking params.yaml."""
 
-import json
 from pathlib import Path
 from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
 
 from barehand.config import Compact, Params, Translator
 from barehand.degrade.partner import MARKERS
 from barehand.errors import BarehandError
 from barehand.names import checked_name
-from barehand.workspace.documents import read_yaml
+from barehand.workspace.documents import checked, errors_in, read_yaml
 
 PARAMS = Path("params.yaml")
-HINTS = {
-    "unexpected_keyword_argument": "unknown key",
-    "missing": "missing (after an upgrade, `barehand init . --upgrade` adds new keys)",
-}
 
 
 def read_params(workspace: Path = Path()) -> Any:
@@ -31,21 +23,10 @@ def load_params(workspace: Path = Path()) -> Params:
 
 
 def checked_params(document: Any) -> Params:
-    """Name every wrong key and value at once."""
-    try:
-        # Through JSON, strict mode builds dataclasses yet refuses `true` for a count or "3" for a number.
-        params = TypeAdapter(Params).validate_json(json.dumps(document, default=str), strict=True)
-        problems = _conflicts(params)
-    except ValidationError as error:
-        problems = [_describe(problem) for problem in error.errors()]
-    if problems:
-        raise BarehandError("\n  ".join([f"{PARAMS} has errors:", *problems]))
+    params = checked(Params, document, PARAMS)
+    if problems := _conflicts(params):
+        raise errors_in(PARAMS, problems)
     return params
-
-
-def _describe(problem: ErrorDetails) -> str:
-    cause = HINTS.get(problem["type"], f"{problem['msg']}, not {problem['input']!r}")
-    return f"{'.'.join(map(str, problem['loc']))}: {cause}"
 
 
 def _conflicts(params: Params) -> list[str]:
