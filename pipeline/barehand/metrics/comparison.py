@@ -1,7 +1,6 @@
 """How close each translator brings a domain to bare hands."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -9,11 +8,12 @@ import cv2
 import numpy as np
 
 from barehand.metrics.distances import MIN_COUNT, distances
-from barehand.metrics.features import Extractor
-from barehand.metrics.paired import psnr, twin_psnr
+from barehand.metrics.features import BATCH, Extractor
+from barehand.metrics.paired import psnr
 from barehand.sources.sample import Sample
 
 Scores = dict[str, Any]
+Features = dict[str, np.ndarray]  # [N, D] by the name of their extractor
 UNHARMED_PSNR = 45
 
 
@@ -30,28 +30,23 @@ def census(samples: Sequence[Sample]) -> dict[str, int]:
     return {"count": len(samples), "unmasked": unmasked}
 
 
-def set_distances(a: Sequence[Sample], b: Sequence[Sample], extractors: Sequence[Extractor]) -> Scores:
+def masked_features(samples: Sequence[Sample], extractors: Sequence[Extractor]) -> Features:
+    """Each image is decoded and masked once, for all extractors."""
+    parts: dict[str, list[np.ndarray]] = {extractor.name: [] for extractor in extractors}
+    for start in range(0, len(samples), BATCH):
+        images = list(masked_images(samples[start : start + BATCH]))
+        for extractor in extractors:
+            parts[extractor.name].append(extractor(images))
+    return {name: np.concatenate(batches) for name, batches in parts.items()}
+
+
+def feature_distances(a: Features, b: Features) -> Scores:
     """FID and KID by extractor, or nothing if either set is too small for them."""
-    if min(len(a), len(b)) < MIN_COUNT:
-        return {}
-    return {
-        extractor.name: distances(extractor(masked_images(a)), extractor(masked_images(b))) for extractor in extractors
-    }
+    return {name: distances(a[name], b[name]) for name in a if min(len(a[name]), len(b[name])) >= MIN_COUNT}
 
 
-def domain_scores(
-    inputs: Sequence[Sample],
-    outputs: Mapping[str, Sequence[Sample]],
-    bare: Sequence[Sample],
-    extractors: Sequence[Extractor],
-) -> Scores:
-    """Every method is masked by its input's silhouette, so none gains by moving the hand's outline."""
-    methods = {"input": inputs} | {
-        name: [replace(before, image=after.image) for before, after in zip(inputs, samples, strict=True)]
-        for name, samples in outputs.items()
-    }
-    scores = {name: twin_psnr(samples) | set_distances(samples, bare, extractors) for name, samples in methods.items()}
-    return {**census(inputs), "methods": scores}
+def set_distances(a: Sequence[Sample], b: Sequence[Sample], extractors: Sequence[Extractor]) -> Scores:
+    return feature_distances(masked_features(a, extractors), masked_features(b, extractors)) if a and b else {}
 
 
 def unharmed_share(bare: Sequence[Sample], outputs: Sequence[Sample]) -> float:

@@ -1,6 +1,7 @@
 """Frozen networks that turn images into the features that FID and KID compare."""
 
 from collections.abc import Iterable
+from functools import cache
 from io import BytesIO
 from itertools import islice
 
@@ -8,10 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from barehand.device import has_bfloat16, mixed_precision
+from barehand.device import has_bfloat16, pick_device
 from barehand.errors import BarehandError
 from barehand.pretrained import pretrained, weights_digest
-from barehand.progress import progress
 from barehand.store.files import cache_folder
 from barehand.store.memo import memoised
 
@@ -21,29 +21,32 @@ BATCH = 16
 
 
 class Extractor:
-    def __init__(self, name: str, device: torch.device) -> None:
+    def __init__(self, name: str, device: torch.device, precision: str | None = None) -> None:
+        """By default the `precision` is the quickest that the device has."""
         self.name = name
         self.device = device
+        self.precision = precision or ("bfloat16" if has_bfloat16(device) else "float32")
         self.network = (_FidInception() if name == FID_INCEPTION else _TimmFeatures(name)).eval()
-        self.about = {
-            "sha256": weights_digest(self.network),
-            "precision": "bfloat16" if has_bfloat16(device) else "float32",
-        }
+        self.about = {"sha256": weights_digest(self.network), "precision": self.precision}
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def __call__(self, images: Iterable[np.ndarray], label: str = "features") -> np.ndarray:
+    def __call__(self, images: Iterable[np.ndarray]) -> np.ndarray:
         """[N, D] for uint8 images of one size. Features are cached by the images' content."""
-        database = cache_folder() / f"features-{self.about['sha256'][:16]}-{self.about['precision']}.sqlite"
+        database = cache_folder() / f"features-{self.about['sha256'][:16]}-{self.precision}.sqlite"
         remaining, features = iter(images), []
-        with progress(f"{label}, {self.name}", None, "images") as bar:
-            while batch := list(islice(remaining, BATCH)):
-                features.append(memoised(database, self._compute, np.stack(batch)))
-                bar.update(len(batch))
+        while batch := list(islice(remaining, BATCH)):
+            features.append(memoised(database, self._compute, np.stack(batch)))
         return np.concatenate(features) if features else np.empty((0, 0), np.float32)
 
     def _compute(self, images: np.ndarray) -> np.ndarray:
-        with torch.inference_mode(), mixed_precision(self.device):
+        with torch.inference_mode(), torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
             return self.network(torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2)).float().cpu().numpy()
+
+
+@cache
+def shared_extractor(name: str, device: str, precision: str | None = None) -> Extractor:
+    """One a process. The device goes by name, for `auto` may be another one on each machine."""
+    return Extractor(name, pick_device(device), precision)
 
 
 class _TimmFeatures(nn.Module):

@@ -1,10 +1,10 @@
 """Translating tables of crops."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,8 +15,6 @@ from barehand.recovery.translators import Translator
 from barehand.sources.crops import read_samples, write_samples
 from barehand.sources.domains import Catalogue
 from barehand.sources.sample import Sample
-from barehand.store.parallel import map_shards
-from barehand.store.shards import shard_paths, shards_in
 
 BATCH = 16
 
@@ -32,22 +30,23 @@ def translated(samples: Iterable[Sample], translator: Translator, remove: Domain
             yield replace(sample, image=encode_png(image), matte=encode_png(matte))
 
 
-def translate_sources(catalogue: Catalogue, translator: Translator, out: Path, splits: set[str]) -> None:
-    """Write `out/SOURCE` for each source, with its crops of the given splits.
-
-    Bare hands are translated only for testing, to see that they come back unharmed.
-    """
-    build = partial(_translate_shard, catalogue, translator, splits)
-    for name in catalogue.sources:
-        crops = shards_in(catalogue.folder(name))
-        # One process: torch already uses every core.
-        map_shards(build, crops, shard_paths(out / name, len(crops)), f"translate {name}", workers=1)
+class TranslateJob(NamedTuple):
+    crops: Path
+    remove: dict[str, Domain]  # by id, for the crops to translate
 
 
-def _translate_shard(catalogue: Catalogue, translator: Translator, splits: set[str], crops: Path, shard: Path) -> None:
-    def is_wanted(sample: Sample) -> bool:
-        return catalogue.split(sample) in (splits & {"test"} if catalogue.domain(sample) == "bare" else splits)
+def translate_job(catalogue: Catalogue, crops: Path, splits: set[str]) -> TranslateJob:
+    """The crops of the given splits. Bare hands are translated only for testing, to see that they come to no harm."""
+    remove: dict[str, Domain] = {
+        crop: "markers" if domain == "bare" else domain
+        for crop, domain, split in catalogue.roster(crops)
+        if split in (splits & {"test"} if domain == "bare" else splits)
+    }
+    return TranslateJob(crops, remove)
 
-    runs = groupby(filter(is_wanted, read_samples([crops])), key=catalogue.domain)
-    results = (translated(run, translator, "markers" if domain == "bare" else domain) for domain, run in runs)
-    write_samples(shard, chain.from_iterable(results))
+
+def translate_shard(load: Callable[[], Translator], job: TranslateJob, shard: Path) -> None:
+    """The worker calls `load`, so that the network is on the worker's own device."""
+    wanted = (sample for sample in read_samples([job.crops]) if sample.id in job.remove)
+    runs = groupby(wanted, key=lambda sample: job.remove[sample.id])
+    write_samples(shard, chain.from_iterable(translated(run, load(), remove) for remove, run in runs))

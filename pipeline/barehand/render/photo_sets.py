@@ -12,13 +12,13 @@ from barehand.render.photos import render_photos
 from barehand.render.priors import Studio
 from barehand.sources.crops import read_samples, write_samples
 from barehand.sources.formats.coco import PICTURE_KEYS
-from barehand.store.parallel import chunks, map_shards
+from barehand.store.parallel import Workers, chunks, map_shards
 from barehand.store.shards import Row, shard_paths, shards_in
 
 PHOTOS_PER_SHARD = 200
 
 
-def render_table(studio: Studio, source: str, domain: Domain, count: int, out: Path, workers: int = 0) -> None:
+def render_table(studio: Studio, source: str, domain: Domain, count: int, out: Path, workers: Workers = 0) -> None:
     build = partial(_render_shard, studio, source, domain)
     jobs = chunks(count, PHOTOS_PER_SHARD)
     map_shards(build, jobs, shard_paths(out, len(jobs)), source, workers)

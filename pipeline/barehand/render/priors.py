@@ -18,7 +18,7 @@ from barehand.media.sheets import contact_sheet
 from barehand.render import numba_backend, pyrender_backend
 from barehand.render.maps import MAP_COLUMNS, Maps, Surface
 from barehand.seeds import rng_for
-from barehand.store.parallel import chunks, map_shards
+from barehand.store.parallel import Workers, chunks, map_shards
 from barehand.store.shards import Row, read_rows, rows_per_shard, shard_paths, shards_in, write_shard
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Studio:
     scans: Path | None = None  # and the user's meshes
 
 
-def render_priors(studio: Studio, settings: Priors, out: Path, workers: int = 0) -> None:
+def render_priors(studio: Studio, settings: Priors, out: Path, workers: Workers = 0) -> None:
     jobs = chunks(settings.count, rows_per_shard(studio.size))
     map_shards(partial(_render_shard, studio, settings), jobs, shard_paths(out, len(jobs)), "priors", workers)
     first = [Maps.from_row(row).pictures() for row in islice(read_rows(shards_in(out)), 24)]

@@ -13,15 +13,19 @@ from barehand.media.video import Frame
 from barehand.progress import notice
 from barehand.sources.crop import crop
 from barehand.sources.sample import REJECT_SCHEMA, SCHEMA, Reject, Sample
-from barehand.store.parallel import map_shards
+from barehand.store.parallel import Workers, map_shards
 from barehand.store.shards import count_rows, read_rows, rows_per_shard, shard_paths, shards_in, write_shard
 
 
-def write_crops(listed: Sequence[Sample | Reject], root: Path, settings: Crops, out: Path, workers: int = 0) -> None:
+def write_crops(
+    listed: Sequence[Sample | Reject], root: Path, settings: Crops, out: Path, workers: Workers = 0
+) -> None:
     """Every listed hand ends up in a shard of `out` or in one of `out/rejects`."""
     rows = rows_per_shard(settings.size)
-    jobs = [listed[start : start + rows] for start in range(0, len(listed), rows)]
-    map_shards(partial(_crop_shard, root, settings), jobs, shard_paths(out, len(jobs)), "crops", workers)
+    # A job holds names and not `root`, all of which would have to travel to a cluster with it.
+    named = [(entry, _file_name(entry, root)) for entry in listed]
+    jobs = [named[start : start + rows] for start in range(0, len(named), rows)]
+    map_shards(partial(_crop_shard, settings), jobs, shard_paths(out, len(jobs)), "crops", workers)
 
     rejects = read_rejects(out)
     if not rejects and not count_rows(shards_in(out)):
@@ -51,14 +55,24 @@ def read_rejects(table: Path) -> list[Reject]:
 
 def crops_or_rejects(listed: Sample | Reject, root: Path, size: int, margin: float) -> list[Sample | Reject]:
     """One result; or for a frame without labels, one for each hand that the detector finds, which may be none."""
+    return _cropped(listed, _file_name(listed, root), size, margin)
+
+
+def _file_name(listed: Sample | Reject, root: Path) -> str:
+    if isinstance(listed, Reject):
+        return listed.file
+    file = listed.image.path if isinstance(listed.image, Frame) else cast(Path, listed.image)
+    return file.relative_to(root if root.is_dir() else root.parent).as_posix()
+
+
+def _cropped(listed: Sample | Reject, file: str, size: int, margin: float) -> list[Sample | Reject]:
     if isinstance(listed, Reject):
         return [listed]
     try:
         hands = _detected(listed) if listed.estimated == "keypoints" else [listed]
         return [crop(hand, size, margin) for hand in hands]
     except (BarehandError, OSError) as error:
-        file = listed.image.path if isinstance(listed.image, Frame) else cast(Path, listed.image)
-        return [Reject(listed.id, file.relative_to(root if root.is_dir() else root.parent).as_posix(), str(error))]
+        return [Reject(listed.id, file, str(error))]
 
 
 def _detected(frame: Sample) -> list[Sample]:
@@ -66,8 +80,8 @@ def _detected(frame: Sample) -> list[Sample]:
     return [replace(frame, id=f"{frame.id}#{index}", keypoints=hand) for index, hand in enumerate(hands)]
 
 
-def _crop_shard(root: Path, settings: Crops, listed: Sequence[Sample | Reject], shard: Path) -> None:
-    results = [result for entry in listed for result in crops_or_rejects(entry, root, settings.size, settings.margin)]
+def _crop_shard(settings: Crops, named: Sequence[tuple[Sample | Reject, str]], shard: Path) -> None:
+    results = [result for entry, file in named for result in _cropped(entry, file, settings.size, settings.margin)]
     rejects = (result._asdict() for result in results if isinstance(result, Reject))
     write_shard(shard.parent / "rejects" / shard.name, REJECT_SCHEMA, rejects)
     write_samples(shard, (result for result in results if isinstance(result, Sample)))

@@ -90,6 +90,10 @@ class Catalogue:
         """All that is scored: the held-out part of the `train` sources, and the whole of the `test` ones."""
         return self.samples(domain, "test", ("train", "test"), under)
 
+    def roster(self, shard: Path) -> list[tuple[str, Domain, str]]:
+        """The id, domain and split of each crop in a shard, selected or not."""
+        return [(sample.id, self.domain(sample), self.split(sample)) for sample in _without_pictures([shard])]
+
     def passed_over_in(self, shard: Path) -> frozenset[str]:
         return frozenset(sample.id for sample in _without_pictures([shard]) if sample.id in self._passed_over)
 

@@ -7,4 +7,4 @@ from barehand.store.remote import MIRRORS, local_copy
 def run(job: Job) -> None:
     source = job.params.sources[job.key]
     root = local_copy(source.path, MIRRORS / job.key)
-    write_crops(read_source(root, job.key, source.format), root, job.params.crops, job.out, job.params.runtime.workers)
+    write_crops(read_source(root, job.key, source.format), root, job.params.crops, job.out, job.workers)

@@ -1,24 +1,33 @@
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from heapq import nsmallest
 
 from barehand.config import MODES
-from barehand.device import pick_device
-from barehand.metrics.comparison import Scores, census, domain_scores, set_distances, unharmed_share
+from barehand.metrics.comparison import Features, Scores, census, feature_distances, unharmed_share
+from barehand.metrics.feature_tables import write_features
 from barehand.metrics.features import Extractor
+from barehand.metrics.paired import twin_psnr
 from barehand.seeds import seed_for
+from barehand.sources.sample import Sample
+from barehand.stages.devices import device_of, network_workers
 from barehand.stages.domains import catalogue
 from barehand.stages.job import TRANSLATED, Job
 
 
 def run(job: Job) -> None:
-    params, crops = job.params, catalogue(job.params)
-    extractors = [Extractor(name, pick_device(params.runtime.device)) for name in params.evaluate.extractors]
-    metrics: Scores = {"extractors": {extractor.name: extractor.about for extractor in extractors}}
+    params, crops, workers = job.params, catalogue(job.params), network_workers(job)
+    extractors = [Extractor(name, device_of(job)) for name in params.evaluate.extractors]
+
+    def features(name: str, samples: Sequence[Sample]) -> Features:
+        return write_features(samples, extractors, params.runtime.device, job.scratch / name, workers)
 
     bare = list(crops.tested("bare"))
+    reference = features("bare", bare)
     floor = nsmallest(len(bare), crops.samples("bare", "train"), key=lambda sample: seed_for(sample.id))
+    metrics: Scores = {"extractors": {extractor.name: extractor.about for extractor in extractors}}
     metrics["bare"] = census(bare) | {
-        "floor": census(floor) | set_distances(floor, bare, extractors),
+        "floor": census(floor) | feature_distances(features("floor", floor), reference),
         "unharmed": {
             name: unharmed_share(bare, list(crops.tested("bare", TRANSLATED / name)))
             for name in params.translators
@@ -27,6 +36,15 @@ def run(job: Job) -> None:
     }
     for domain in MODES:
         if inputs := list(crops.tested(domain)):
-            outputs = {name: list(crops.tested(domain, TRANSLATED / name)) for name in params.translators}
-            metrics[domain] = domain_scores(inputs, outputs, bare, extractors)
+            # Every method is masked by its input's silhouette, so none gains by moving the hand's outline.
+            methods = {"input": inputs} | {
+                name: [replace(before, image=after.image) for before, after in zip(inputs, outputs, strict=True)]
+                for name in params.translators
+                for outputs in [crops.tested(domain, TRANSLATED / name)]
+            }
+            scores = {
+                name: twin_psnr(samples) | feature_distances(features(f"{domain}-{name}", samples), reference)
+                for name, samples in methods.items()
+            }
+            metrics[domain] = census(inputs) | {"methods": scores}
     job.out.write_text(json.dumps(metrics, indent=2))

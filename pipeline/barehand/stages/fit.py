@@ -5,7 +5,8 @@ from barehand.render.fits import FitJob, fit_shard
 from barehand.stages.domains import catalogue
 from barehand.stages.job import Job, hand_model
 from barehand.stages.scores import write_scores
-from barehand.store.parallel import map_shards
+from barehand.store.files import sha256
+from barehand.store.parallel import map_new_shards
 from barehand.store.shards import shards_in
 
 
@@ -14,8 +15,11 @@ def run(job: Job) -> None:
     crops = catalogue(params)
     training = [name for name, source in crops.sources.items() if source.role == "train"]
     shards = [shard for name in training for shard in shards_in(crops.folder(name))]
-    jobs = [FitJob(shard, crops.passed_over_in(shard)) for shard in shards]
-    fits = [job.out / shard.parent.name / shard.name for shard in shards]
+    jobs = {job.out / shard.parent.name / shard.name: FitJob(shard, crops.passed_over_in(shard)) for shard in shards}
+
+    def key(fit: FitJob) -> object:
+        return job.recipe, sha256(fit.crops), sorted(fit.passed_over)
+
     build = partial(fit_shard, hand_model(params), "mano" in params.hand_files, params.crops.size, params.fit)
-    map_shards(build, jobs, fits, "fit", params.runtime.workers)
-    write_scores(job, fit_scores(jobs, fits))
+    map_new_shards(build, jobs, key, job.kept, "fit", job.workers)
+    write_scores(job, fit_scores(list(jobs.values()), list(jobs)))

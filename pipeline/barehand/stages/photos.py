@@ -8,5 +8,5 @@ from barehand.stages.priors import studio
 
 def run(job: Job) -> None:
     params, domain, table = job.params, cast(Domain, job.key), job.scratch / "table"
-    render_table(studio(params), f"photos-{domain}", domain, params.photos[domain], table, params.runtime.workers)
+    render_table(studio(params), f"photos-{domain}", domain, params.photos[domain], table, job.workers)
     export_coco(table, params.crops.size, job.out)

@@ -4,7 +4,7 @@ from barehand.stages.job import HAND, Job, hand_model
 
 
 def run(job: Job) -> None:
-    render_priors(studio(job.params), job.params.priors, job.out, job.params.runtime.workers)
+    render_priors(studio(job.params), job.params.priors, job.out, job.workers)
 
 
 def studio(params: Params) -> Studio:

@@ -8,4 +8,4 @@ def run(job: Job) -> None:
     for split, count in vars(job.params.renders).items():
         for domain in DOMAINS:
             name, out = f"renders-{split}-{domain}", job.out / split / domain
-            render_table(studio(job.params), name, domain, count, out, job.params.runtime.workers)
+            render_table(studio(job.params), name, domain, count, out, job.workers)

@@ -2,19 +2,24 @@
 
 import hashlib
 import json
+import shutil
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
+from filelock import FileLock
 
 from barehand.errors import BarehandError
-from barehand.stages.job import Job
+from barehand.stages.integrity import require_intact
+from barehand.stages.job import CROPS, DOMAIN_INDEX, LOCK_FILE, SCRATCH, Job
+from barehand.store.files import discard, link_or_copy
 from barehand.store.scratch import resumable
 from barehand.workspace.params import load_params, require_sources
 
-SCRATCH = Path(".scratch")
+# A stage's result stays here until DVC has recorded it. Killed before that, DVC deletes the output and starts again.
+UNRECORDED = SCRATCH / "unrecorded"
 
 
 def run_stage(address: str) -> None:
@@ -24,18 +29,46 @@ def run_stage(address: str) -> None:
     try:
         with Repo() as repo:
             stage = repo.stage.get_target(address)
-            out, fingerprint = Path(stage.outs[0].fs_path), _fingerprint(stage)
+            out, deps = Path(stage.outs[0].fs_path), _dep_hashes(stage)
+            require_intact(repo, [Path(path) for path in deps])
     except DvcException as error:
         raise BarehandError(f"stage {address}: {error}") from error
 
     name, _, key = address.partition("@")
-    with resumable(out, SCRATCH / address, fingerprint) as built:
-        import_module(f"barehand.stages.{name}").run(Job(name, key, params, built))
+    fingerprint = _digest(deps)
+    result = UNRECORDED / f"{address}-{fingerprint}" / "out"
+    with FileLock(SCRATCH / f"{address}.lock"):  # if DVC alone was killed, its stage is still running
+        _drop_recorded()
+        if not result.exists():
+            with resumable(result, SCRATCH / address, fingerprint) as built:
+                import_module(f"barehand.stages.{name}").run(Job(name, key, params, built, _recipe(deps)))
+        discard(SCRATCH / address)
+        discard(out)
+        if result.is_dir():
+            shutil.copytree(result, out, copy_function=link_or_copy)
+        else:
+            link_or_copy(result, out)
 
 
-def _fingerprint(stage: Any) -> str:
-    """A hash of all that DVC knows the stage to depend on: its inputs, params and code."""
+def _drop_recorded() -> None:
+    """DVC writes its lock file after every stage."""
+    for result in list(UNRECORDED.glob("*")):
+        if LOCK_FILE.exists() and result.stat().st_mtime <= LOCK_FILE.stat().st_mtime:
+            discard(result)
+
+
+def _dep_hashes(stage: Any) -> dict[str, Any]:
+    """All that DVC knows the stage to depend on, by path: a hash of its inputs and code, and its params' values."""
     if missing := [str(dep) for dep in stage.deps if not dep.exists]:
         raise BarehandError(f"stage {stage.addressing} needs {', '.join(missing)}, which does not exist")
-    hashes = [(dep.def_path, dep.get_hash().value) for dep in stage.deps]
-    return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()[:16]
+    return {dep.def_path: dep.get_hash().value for dep in stage.deps}
+
+
+def _recipe(deps: dict[str, Any]) -> str:
+    params = {key: value for key, value in deps.get("params.yaml", {}).items() if key != "sources"}
+    files = {path: value for path, value in deps.items() if not path.startswith((str(CROPS), str(DOMAIN_INDEX)))}
+    return _digest(files | {"params.yaml": params})
+
+
+def _digest(deps: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(deps, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,10 +1,16 @@
+from functools import cache, partial
+from pathlib import Path
+
 from barehand.device import pick_device
-from barehand.recovery.tables import translate_sources
 from barehand.recovery.translators import CompactModel
-from barehand.stages.domains import catalogue
 from barehand.stages.job import MODELS, Job
+from barehand.stages.translating import translate_sources
 
 
 def run(job: Job) -> None:
-    translator = CompactModel(MODELS / "compact", pick_device(job.params.runtime.device))
-    translate_sources(catalogue(job.params), translator, job.out, job.params.splits_to_translate("compact"))
+    translate_sources(job, "compact", partial(_model, MODELS / "compact", job.params.runtime.device))
+
+
+@cache
+def _model(folder: Path, device: str) -> CompactModel:
+    return CompactModel(folder, pick_device(device))

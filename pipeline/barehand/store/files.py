@@ -1,12 +1,17 @@
 """Files that are whole or absent."""
 
+import errno
 import hashlib
+import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+FULL_DISK_BYTES = 2**20
 
 
 @contextmanager
@@ -17,8 +22,32 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except (OSError, RuntimeError) as error:
+        # Of a full disk, Arrow does not say where, and torch not even what.
+        if shutil.disk_usage(path.parent).free < FULL_DISK_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """A hard link takes no time and no space, but needs one file system, and one that has them."""
+    with atomic(Path(target)) as partial:
+        try:
+            partial.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, partial)
+
+
+def discard(path: Path) -> None:
+    """Delete a file or a folder, if it exists, so that a kill leaves no part of it under its name."""
+    if path.is_dir():
+        doomed = path.with_name(f".{path.name}.discarded")
+        shutil.rmtree(doomed, ignore_errors=True)
+        shutil.rmtree(path.rename(doomed))
+    else:
+        path.unlink(missing_ok=True)
 
 
 def remove_partials(folder: Path) -> None:

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from barehand.errors import BarehandError
-from barehand.store.files import remove_partials
+from barehand.store.files import discard, remove_partials
 
 
 @contextmanager
@@ -22,16 +22,15 @@ def resumable(out: Path, attempts: Path, fingerprint: str) -> Iterator[Path]:
     """
     scratch = attempts / fingerprint
     for stale in set(attempts.glob("*")) - {scratch}:
-        shutil.rmtree(stale)
+        discard(stale)
     scratch.mkdir(parents=True, exist_ok=True)
     built = scratch / "out"
     yield built
     remove_partials(built)
     out.parent.mkdir(parents=True, exist_ok=True)
-    if out.is_dir():
-        shutil.rmtree(out)
+    discard(out)
     shutil.move(built, out)
-    shutil.rmtree(attempts)
+    discard(attempts)
 
 
 def new_folder(out: Path, settings: list[object]) -> AbstractContextManager[Path]:

@@ -1,5 +1,6 @@
 """Tables as folders of Parquet shards."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def write_shard(path: Path, schema: pa.Schema, rows: Iterable[Row]) -> int:
     count = 0
     # Nearly all bytes are pictures, which are already compressed or packed.
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-    with atomic(path) as partial, pq.ParquetWriter(partial, schema, **options) as writer:
+    with atomic(path) as partial, pq.ParquetWriter(partial, schema, write_page_checksum=True, **options) as writer:
         for group in _row_groups(rows):
             writer.write_table(pa.Table.from_pylist(group, schema))
             count += len(group)
@@ -46,7 +47,7 @@ def write_shard(path: Path, schema: pa.Schema, rows: Iterable[Row]) -> int:
 
 def open_shard(path: Path) -> pq.ParquetFile:
     try:
-        shard = pq.ParquetFile(path)
+        shard = pq.ParquetFile(path, page_checksum_verification=True)
     except (OSError, pa.ArrowInvalid) as error:
         raise BarehandError(f"{path} is not a whole Parquet file: {error}") from error
     version = int((shard.schema_arrow.metadata or {}).get(FORMAT_KEY, FORMAT_VERSION))
@@ -57,7 +58,7 @@ def open_shard(path: Path) -> pq.ParquetFile:
 
 def is_whole(path: Path) -> bool:
     try:
-        open_shard(path)
+        deque(read_groups([path]), maxlen=0)
     except BarehandError:
         return False
     return True
@@ -72,7 +73,10 @@ def read_groups(shards: Iterable[Path], columns: Sequence[str] | None = None) ->
     for path in shards:
         shard = open_shard(path)
         for group in range(shard.num_row_groups):
-            yield shard.read_row_group(group, columns)
+            try:
+                yield shard.read_row_group(group, columns)
+            except (OSError, pa.ArrowException) as error:
+                raise BarehandError(f"{path} is damaged: {error}") from error
 
 
 def read_rows(shards: Iterable[Path], columns: Sequence[str] | None = None) -> Iterator[Row]:
