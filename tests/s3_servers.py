@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import boto3
 import pytest
@@ -18,8 +18,18 @@ from werkzeug.serving import make_server
 WEED = os.environ.get("BAREHAND_TEST_WEED")
 
 
-@pytest.fixture(scope="session")
-def moto_url():
+@contextmanager
+def serving(app):
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
+
+
+def strict_moto():
     """Like several real servers, it refuses the checksum headers that boto3 sends by default."""
     moto = DomainDispatcherApplication(create_backend_app)
 
@@ -29,16 +39,11 @@ def moto_url():
             return [b""]
         return moto(environ, start_response)
 
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", 0, strict, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
-    server.shutdown()
+    return strict
 
 
-@pytest.fixture(scope="session")
-def seaweed_url(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("seaweed")
+@contextmanager
+def seaweed(folder):
     services = [f"{service}.port{grpc}" for service in ("master", "volume", "filer", "s3") for grpc in ("", ".grpc")]
     with ExitStack() as sockets:
         ports = {
@@ -66,6 +71,18 @@ def _wait_for(url, server, log):
         else:
             return
     pytest.fail(f"SeaweedFS did not start:\n{log.read_text()[-2000:]}")
+
+
+@pytest.fixture(scope="session")
+def moto_url():
+    with serving(strict_moto()) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def seaweed_url(tmp_path_factory):
+    with seaweed(tmp_path_factory.mktemp("seaweed")) as url:
+        yield url
 
 
 @pytest.fixture(params=["moto", "seaweed"] if WEED else ["moto"])

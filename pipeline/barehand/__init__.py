@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from PIL.Image import Image
 
+    from barehand.release.dataset import Hands
+
     Picture = TypeVar("Picture", ndarray, Image)
 
 __version__ = "0.1.0"
@@ -44,3 +46,13 @@ def recover(
     from barehand.recovery.api import recover_image
 
     return recover_image(image, remove, model, cropped, keypoints)
+
+
+def load(url: "str | Path", name: str, version: str | None = None, *, split: str | None = None) -> "Hands":
+    """A published dataset as a torch dataset: by default every split of its latest version.
+
+    `url` is a folder or `s3://bucket/prefix`. The files are fetched once into the user's cache, and verified each time.
+    """
+    from barehand.release.dataset import load_dataset
+
+    return load_dataset(str(url), name, version, split)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from barehand.release.exports import FORMATS
+
 URL_HELP = "A folder, or s3://bucket/prefix."
 Origin = Annotated[str, Option("--from", metavar="URL", help=URL_HELP)]
 
@@ -17,20 +19,31 @@ def publish(name: str, to: Annotated[str, Option(metavar="URL", help=URL_HELP)])
 
 
 def versions(name: str, url: Origin) -> None:
-    """List a dataset's published versions."""
+    """List a dataset's published versions, and what each changed."""
+    from barehand.release.changes import changes
     from barehand.release.registry import Registry
 
-    registry = Registry(url, name)
+    registry, previous = Registry(url, name), None
     for manifest in registry.versions() or [registry.find()]:  # `find` says why there are none
-        print(f"{manifest.about['version']}  {manifest.about['published']}  {manifest.summary()}")
+        heading = f"{manifest.about['version']}  {manifest.about['published']}  {manifest.summary()}"
+        print(heading, *(changes(previous, manifest) if previous else []), sep="\n    ")
+        previous = manifest
 
 
-def pull(name: Annotated[str, Argument(metavar="NAME[@VERSION]")], out: Path, url: Origin) -> None:
+def pull(
+    name: Annotated[str, Argument(metavar="NAME[@VERSION]")],
+    out: Path,
+    url: Origin,
+    layout: Annotated[str, Option("--format", metavar="|".join(FORMATS), help="What your trainer reads.")] = FORMATS[0],
+    split: Annotated[str | None, Option(help="Only this one: train, test or translate.")] = None,
+) -> None:
     """Download a dataset, by default its latest version, and verify it. Run it again to resume."""
+    from barehand.release.pull import pull
     from barehand.release.registry import Registry
 
     name, _, version = name.partition("@")
-    manifest = Registry(url, name).pull(out, version or None)
+    registry = Registry(url, name)
+    manifest = pull(registry, registry.find(version or None), out, layout, split)
     print(f"Pulled and verified {name}@{manifest.about['version']} in {out}: {manifest.summary()}")
 
 

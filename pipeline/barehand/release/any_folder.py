@@ -4,7 +4,7 @@ from pathlib import Path
 
 from barehand.errors import BarehandError
 from barehand.metrics.distances import MIN_COUNT
-from barehand.release.manifest import MANIFEST
+from barehand.release.manifest import MANIFEST, PARQUET, read_manifest
 from barehand.release.rows import read_dataset
 from barehand.sources.crops import crops_or_rejects
 from barehand.sources.readers import read_source, recognise
@@ -14,7 +14,7 @@ from barehand.sources.sample import Reject, Sample
 def read_crops(folder: Path, size: int, margin: float) -> tuple[list[Sample], list[str]]:
     """The crops, and a line for each image that could not be used. A dataset's crops keep their own size."""
     results: list[Sample | Reject]
-    if (folder / MANIFEST).exists():
+    if (folder / MANIFEST).exists() and read_manifest(folder).held.format == PARQUET:
         results = list(read_dataset(folder))
     else:
         listed = read_source(folder, folder.name, recognise(folder))

@@ -2,17 +2,20 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from barehand.errors import BarehandError
-from barehand.store.files import sha256
+from barehand.store.files import atomic, sha256
 
-MANIFEST = "manifest.json"
+MANIFEST, CARD, CROISSANT = "manifest.json", "README.md", "croissant.json"
+PARQUET = "parquet"
 FORMAT_VERSION = 1
-# A manifest may come from anyone, so it can name only these: nothing that leads out of a folder.
-FILE_PATH = re.compile(r"README\.md|data/\w[\w.-]*\.parquet")
+# A manifest may come from anyone, so no path in it leads out of a folder, and a pull fetches only these.
+SAFE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
+SHARD_PATH = re.compile(r"data/(?P<split>\w+)-[\w.-]+\.parquet")
 DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
@@ -23,15 +26,34 @@ class File:
     bytes: int
 
     def __post_init__(self) -> None:
-        if not FILE_PATH.fullmatch(self.path) or not DIGEST.fullmatch(self.sha256):
+        if not (SAFE_PATH.fullmatch(self.path) and DIGEST.fullmatch(self.sha256) and isinstance(self.bytes, int)):
             raise ValueError(f"{self.path!r} is not a file that a dataset may hold")
 
-    def problem_with(self, copy: Path) -> str | None:
-        if not copy.is_file():
-            return "is missing"
-        if copy.stat().st_size != self.bytes:
-            return f"has {copy.stat().st_size:,} bytes, not {self.bytes:,}"
-        return None if sha256(copy) == self.sha256 else "does not match its SHA-256 checksum"
+    @classmethod
+    def of(cls, folder: Path, path: str) -> "File":
+        return cls(path, sha256(folder / path), (folder / path).stat().st_size)
+
+    @property
+    def split(self) -> str | None:
+        """None unless it is a shard."""
+        return match["split"] if (match := SHARD_PATH.fullmatch(self.path)) else None
+
+    def problem_in(self, folder: Path) -> str | None:
+        return self.problem_with(File.of(folder, self.path)) if (folder / self.path).is_file() else "is missing"
+
+    def problem_with(self, copy: "File") -> str | None:
+        if copy.bytes != self.bytes:
+            return f"has {copy.bytes:,} bytes, not {self.bytes:,}"
+        return None if copy.sha256 == self.sha256 else "does not match its SHA-256 checksum"
+
+
+@dataclass(frozen=True)
+class Pulled:
+    """What a pull put in a folder."""
+
+    format: str
+    rows: dict[str, int]  # by split
+    files: list[File]  # none while an export is unfinished
 
 
 @dataclass(frozen=True)
@@ -40,16 +62,38 @@ class Manifest:
     rows: dict[str, int]  # by split
     # barehand's version, the model, params, metrics and sources; once published, also name, version and commit.
     about: dict[str, Any] = field(default_factory=dict)
+    pulled: Pulled | None = None
+
+    def __post_init__(self) -> None:
+        for file in self.files:
+            if file.path not in (CARD, CROISSANT) and file.split not in self.rows:
+                raise ValueError(f"{file.path!r} is not a file that a dataset may hold")
+        if len({file.path for file in self.files}) < len(self.files):
+            raise ValueError("it lists a file twice")
+        if empty := [split for split in self.rows if not self.shards(split)]:  # exports name folders after splits
+            raise ValueError(f"it lists no shard of the split {empty[0]!r}")
+
+    @property
+    def held(self) -> Pulled:
+        """What the manifest's own folder should hold."""
+        return self.pulled or Pulled(PARQUET, self.rows, self.files)
+
+    def shards(self, split: str | None = None) -> list[File]:
+        """Those of one split, or of all."""
+        return [file for file in self.files if file.split and split in (None, file.split)]
 
     def summary(self) -> str:
-        splits = ", ".join(f"{count:,} {split}" for split, count in self.rows.items())
-        return f"{sum(self.rows.values()):,} rows ({splits}), {sum(file.bytes for file in self.files) / 1e6:,.1f} MB"
+        rows, size = self.held.rows, sum(file.bytes for file in self.held.files)
+        splits = ", ".join(f"{count:,} {split}" for split, count in rows.items())
+        return f"{sum(rows.values()):,} rows ({splits}), {size / 1e6:,.1f} MB"
 
     def to_json(self) -> bytes:
-        files = [asdict(file) for file in self.files]
-        return json.dumps(
-            {"format": FORMAT_VERSION, **self.about, "rows": self.rows, "files": files}, indent=2
-        ).encode()
+        parts = {name: value for name, value in asdict(self).items() if name != "about" and value is not None}
+        return json.dumps({"format": FORMAT_VERSION, **self.about, **parts}, indent=2).encode()
+
+    def write_to(self, folder: Path) -> None:
+        with atomic(folder / MANIFEST) as partial:
+            partial.write_bytes(self.to_json())
 
     @classmethod
     def from_json(cls, text: bytes, origin: str) -> "Manifest":
@@ -57,7 +101,10 @@ class Manifest:
             about = json.loads(text)
             if (version := about.pop("format")) > FORMAT_VERSION:
                 raise BarehandError(f"{origin} has format {version}; upgrade barehand to read it")
-            return cls([File(**file) for file in about.pop("files")], about.pop("rows"), about)
+            if pulled := about.pop("pulled", None):
+                pulled = Pulled(pulled["format"], pulled["rows"], [File(**file) for file in pulled["files"]])
+            rows = {split: int(count) for split, count in about.pop("rows").items()}
+            return cls([File(**file) for file in about.pop("files")], rows, about, pulled)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise BarehandError(f"{origin} is not a valid barehand manifest: {error}") from error
 
@@ -69,17 +116,22 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def verify(folder: Path) -> Manifest:
-    """Check every listed file, and that no other shard would be read along with them."""
     manifest = read_manifest(folder)
-    problems = [
-        f"{file.path} {problem}" for file in manifest.files if (problem := file.problem_with(folder / file.path))
-    ]
-    problems += [f"{path} is not part of the dataset" for path in unlisted_shards(folder, manifest)]
-    if problems:
-        raise BarehandError("\n  ".join([f"{folder} is damaged:", *problems]))
+    if found := problems(folder, manifest.held):
+        raise BarehandError("\n  ".join([f"{folder} is damaged; pulling it again fetches what it lacks:", *found[:50]]))
     return manifest
 
 
-def unlisted_shards(folder: Path, manifest: Manifest) -> list[str]:
+def problems(folder: Path, held: Pulled) -> list[str]:
+    """Checks every listed file, and that no other shard would be read along with them."""
+    if not held.files:
+        return [f"its {held.format} export was interrupted"]
+    with ThreadPoolExecutor() as pool:
+        found = pool.map(lambda file: file.problem_in(folder), held.files)
+    damaged = [f"{file.path} {problem}" for file, problem in zip(held.files, found, strict=True) if problem]
+    return damaged + [f"{path} is not part of the dataset" for path in unlisted_shards(folder, held.files)]
+
+
+def unlisted_shards(folder: Path, files: list[File]) -> list[str]:
     present = {path.relative_to(folder).as_posix() for path in folder.glob("data/*.parquet")}
-    return sorted(present - {file.path for file in manifest.files})
+    return sorted(present - {file.path for file in files})

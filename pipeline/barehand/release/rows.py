@@ -15,14 +15,44 @@ from barehand.store.shards import Row, read_rows
 
 PICTURES = ("image", "matte", "mask", "inside")
 LABELS = [field for field in samples.SCHEMA if field.name not in samples.PICTURES]
+SCORES = [(name, pa.float64()) for name in ("changed_share", "drift", "hand_pixels")]
 SCHEMA = pa.schema(
     [
         *LABELS,
         *((name, pa.string()) for name in ("split", "licence")),
+        *SCORES,
         *((name, pa.struct([("bytes", pa.binary()), ("path", pa.string())])) for name in PICTURES),
     ],
     {"huggingface": json.dumps({"info": {"features": {name: {"_type": "Image"} for name in PICTURES}}})},
 )
+COLUMNS = {
+    "image": "the recovered crop, PNG",
+    "matte": "how much of each pixel was replaced, 0 to 255",
+    "mask": "the hand's silhouette",
+    "inside": "the pixels that lie in the photo, the rest being black padding; null if all do",
+    "keypoints": "21 rows of x, y and COCO visibility: the wrist, then thumb to little finger, base to tip",
+    "joints_3d": "21 rows of x, y and z in metres; x right, y down, z forward; NaN for a missing joint",
+    "side": "left or right; no image is mirrored",
+    "estimated": "`wrist` if it was derived from the palm, `keypoints` if a detector gave them all",
+    "markers": "a take's markers: x and y in the crop, then x, y and z in metres; NaN in a gap",
+    "marker_names": "the names of those markers",
+    "mano": "the source's own MANO parameters, with their convention",
+    "intrinsics": "the crop's own 3 by 3 camera matrix",
+    "size": "the crop's side in pixels",
+    "affine": "the 2 by 3 map from the crop to its photo",
+    "photo_size": "that photo's width and height",
+    "changed_share": "the replaced area, over the square of the hand's size",
+    "drift": "how far a detector's keypoints moved in recovery, in hand sizes; null if it saw no hand in the input",
+    "hand_pixels": "the hand's size in its photo",
+    "id": "the same in every version",
+    "source": "where the photo came from",
+    "licence": "that source's terms",
+    "subject": "whose hand it is",
+    "sequence": "the clip or take",
+    "frame": "the place in its sequence, or in its source",
+    "domain": "what was removed: markers or objects",
+    "split": "train, test or translate",
+}
 
 
 def released_row(sample: Sample, source: Source, split: str) -> Row:
@@ -31,7 +61,9 @@ def released_row(sample: Sample, source: Source, split: str) -> Row:
     return row | {name: row[name] and {"bytes": row[name], "path": None} for name in PICTURES}
 
 
+def sample_from(row: Row) -> Sample:
+    return Sample.from_row(row | {name: row[name] and row[name]["bytes"] for name in PICTURES})
+
+
 def read_dataset(folder: Path) -> Iterator[Sample]:
-    shards = [folder / file.path for file in verify(folder).files if file.path.endswith(".parquet")]
-    for row in read_rows(shards):
-        yield Sample.from_row(row | {name: row[name] and row[name]["bytes"] for name in PICTURES})
+    return map(sample_from, read_rows(folder / file.path for file in verify(folder).held.files if file.split))

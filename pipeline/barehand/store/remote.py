@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -10,15 +11,21 @@ from barehand.errors import BarehandError
 from barehand.store.files import atomic
 
 MIRRORS = Path(".scratch/mirrors")
+CHUNK_BYTES = 2**20
 
 
 class Remote(Protocol):
-    """Keys are relative paths with forward slashes. Reading a missing one raises FileNotFoundError."""
+    """Keys are relative paths with forward slashes. Reading a missing one raises FileNotFoundError.
+
+    A fault that may pass raises NetworkError; a refusal raises BarehandError.
+    """
 
     def children(self, key: str) -> list[str]:
         """The names of the files and folders directly under `key`."""
 
     def read(self, key: str) -> bytes: ...
+
+    def stream(self, key: str) -> Iterator[bytes]: ...
 
     def download(self, key: str, path: Path) -> None: ...
 
@@ -57,6 +64,11 @@ class Folder:
 
     def read(self, key: str) -> bytes:
         return (self.root / key).read_bytes()
+
+    def stream(self, key: str) -> Iterator[bytes]:
+        with (self.root / key).open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
 
     def download(self, key: str, path: Path) -> None:
         shutil.copyfile(self.root / key, path)

@@ -8,13 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import boto3
-from boto3.exceptions import Boto3Error
+from boto3.exceptions import Boto3Error, RetriesExceededError
+from botocore import exceptions
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
 
-from barehand.errors import BarehandError
+from barehand.errors import BarehandError, NetworkError
 from barehand.progress import progress
 from barehand.store.files import atomic
+from barehand.store.remote import CHUNK_BYTES
+
+BROKEN_TRANSFER = (exceptions.HTTPClientError, exceptions.IncompleteReadError)
+UNREACHABLE = (*BROKEN_TRANSFER, exceptions.ConnectionError, RetriesExceededError)
+BUSY = {408, 429, 500, 502, 503, 504}
+ATTEMPTS = 5
 
 
 class Bucket:
@@ -36,6 +42,22 @@ class Bucket:
     def read(self, key: str) -> bytes:
         with self._explained(key):
             return self.client.get_object(Bucket=self.name, Key=self._full(key))["Body"].read()
+
+    def stream(self, key: str) -> Iterator[bytes]:
+        """A connection that breaks is taken up again where it broke."""
+        received = 0
+        with self._explained(key):
+            for attempts_left in reversed(range(ATTEMPTS)):
+                rest = {"Range": f"bytes={received}-"} if received else {}
+                body = self.client.get_object(Bucket=self.name, Key=self._full(key), **rest)["Body"]
+                try:
+                    for chunk in body.iter_chunks(CHUNK_BYTES):
+                        received += len(chunk)
+                        yield chunk
+                    return
+                except BROKEN_TRANSFER:
+                    if not attempts_left:
+                        raise
 
     def download(self, key: str, path: Path) -> None:
         with self._explained(key), path.open("wb") as file:
@@ -88,12 +110,18 @@ class Bucket:
         """Raise what a folder would for a missing or present key, and name the bucket otherwise."""
         try:
             yield
-        except ClientError as error:
-            code = error.response["Error"]["Code"]
+        except UNREACHABLE as error:
+            raise NetworkError(f"cannot reach {self.url}: {error}") from error
+        except (exceptions.ClientError, exceptions.BotoCoreError, Boto3Error) as error:
+            # A failed upload comes wrapped, with the server's answer as its context.
+            answer = getattr(error, "response", None) or getattr(error.__context__, "response", None)
+            if not answer:
+                raise BarehandError(f"cannot use {self.url}: {error}") from error
+            code, status = answer["Error"]["Code"], answer["ResponseMetadata"]["HTTPStatusCode"]
             if code in ("404", "NoSuchKey"):
                 raise FileNotFoundError(key) from error
             if code in ("PreconditionFailed", "ConditionalRequestConflict"):
                 raise FileExistsError(key) from error
+            if status in BUSY or code == "RequestTimeout":
+                raise NetworkError(f"{self.url} cannot answer now: {error}") from error
             raise BarehandError(f"{self.url} refused the request: {error}") from error
-        except (BotoCoreError, Boto3Error) as error:
-            raise BarehandError(f"cannot reach {self.url}: {error}") from error

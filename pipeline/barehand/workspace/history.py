@@ -1,7 +1,63 @@
+"""A workspace's git history: commits of its runs, and the tags of its published versions."""
+
+import os
 import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from barehand.errors import BarehandError
+
+# What `dvc get` and `dvc import` need, whether or not the user has committed it.
+DVC_FILES = ["dvc.yaml", "dvc.lock", "params.yaml", ".dvc/config"]
+RUNS = "refs/heads/barehand/runs"
+AUTHOR = {f"GIT_{who}_{what}": "barehand" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
-def current_commit() -> str | None:
-    """The workspace's git commit, marked `-dirty` if tracked files differ from it; None before the first."""
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or None
+def snapshot(message: str) -> str | None:
+    """A commit of the workspace as it is, or None outside one: HEAD if that has it all, else a new child of HEAD.
+
+    The user's branch, index and files are not touched.
+    """
+    if not all(Path(name).exists() for name in [".git", *DVC_FILES]):
+        return None
+    head = _resolve("HEAD")
+    with TemporaryDirectory() as folder:
+        index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        _git("read-tree", head or "--empty", **index)
+        _git("add", "--force", *DVC_FILES, **index)
+        _git("add", "--update", **index)
+        tree = _git("write-tree", **index)
+    return head if tree == _resolve("HEAD^{tree}") else _commit(tree, message, head)
+
+
+def tag(name: str, commit: str) -> bool:
+    """Whether the tag was made. One that exists is never moved."""
+    if _resolve(f"refs/tags/{name}"):
+        return False
+    _git("update-ref", f"refs/tags/{name}", commit, "")
+    return True
+
+
+def record(message: str) -> str | None:
+    """Add the workspace as it is to the branch of runs, unless that already ends with it. Returns the tip."""
+    if not (commit := snapshot(message)):
+        return None
+    if (tree := _git("rev-parse", f"{commit}^{{tree}}")) != _resolve(f"{RUNS}^{{tree}}"):
+        _git("update-ref", RUNS, _commit(tree, message, _resolve(RUNS)))
+    return _resolve(RUNS)
+
+
+def _commit(tree: str, message: str, parent: str | None) -> str:
+    return _git("commit-tree", tree, "-m", message, *(["-p", parent] if parent else []), **AUTHOR)
+
+
+def _resolve(revision: str) -> str | None:
+    found = subprocess.run(["git", "rev-parse", "--quiet", "--verify", revision], capture_output=True, text=True)
+    return found.stdout.strip() or None
+
+
+def _git(*arguments: str, **environment: str) -> str:
+    done = subprocess.run(["git", *arguments], env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        raise BarehandError(f"`git {arguments[0]}` failed in {Path.cwd()}: {done.stderr.strip()}")
+    return done.stdout.strip()

@@ -1,0 +1,79 @@
+"""HaMeR's WebDataset: tar files in which each image is followed by a pickle of its labels."""
+
+import io
+import json
+import pickle
+import tarfile
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from barehand.hand.skeleton import JOINTS
+from barehand.release.exports.hand import Files, Hand, Splits
+from barehand.store.shards import rows_per_shard
+
+NEEDS = ["keypoints", "side"]  # HaMeR mirrors left hands, so a guessed side would teach it wrong ones
+SCALE_PIXELS = 200
+
+
+def files(splits: Splits) -> Files:
+    entries = []
+    for split, hands in splits.items():
+        counts: list[int] = []
+        for batch in _batches(hands):
+            yield f"{split}/{len(counts):06d}.tar", _tar(batch)
+            counts.append(len(batch))
+        if counts:
+            urls = f"{split}/{{000000..{len(counts) - 1:06d}}}.tar"
+            entry = {"TYPE": "ImageDataset", "URLS": urls, "epoch_size": sum(counts)}
+            entries.append(f"BAREHAND-{split.upper()}: {json.dumps(entry)}\n")
+    yield "datasets_tar.yaml", "".join(entries).encode()
+
+
+def _batches(hands: Iterable[Hand]) -> Iterator[list[Hand]]:
+    remaining = iter(hands)
+    for first in remaining:
+        yield list(islice(chain([first], remaining), rows_per_shard(first.size)))
+
+
+def _tar(hands: list[Hand]) -> bytes:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for hand in hands:
+            labels = io.BytesIO()
+            _PortablePickler(labels, protocol=4).dump([_labels(hand)])
+            for suffix, content in {"png": hand.png, "data.pyd": labels.getvalue()}.items():
+                member = tarfile.TarInfo(f"{hand.key}.{suffix}")
+                member.size = len(content)
+                tar.addfile(member, io.BytesIO(content))
+    return archive.getvalue()
+
+
+def _labels(hand: Hand) -> dict[str, Any]:
+    sample, mano = hand.sample, hand.sample.mano
+    joints = np.full((JOINTS, 3), np.nan) if sample.joints_3d is None else sample.joints_3d
+    is_known = np.isfinite(joints).all(axis=1, keepdims=True)
+    # Any other convention needs MANO's own mean or basis to convert, and those may not be passed on.
+    pose = mano["pose"] if mano and mano["flat_hand_mean"] and not mano["pca"] else None
+    numbers: dict[str, Any] = {
+        "keypoints_2d": np.column_stack([hand.keypoints[:, :2], hand.keypoints[:, 2] > 0]),
+        "keypoints_3d": np.where(is_known, np.hstack([joints, is_known]), 0),
+        "center": [hand.size / 2] * 2,
+        "scale": [hand.size / SCALE_PIXELS] * 2,
+        "hand_pose": pose or [0] * 48,
+        "betas": mano["shape"] if mano else [0] * 10,
+        "has_hand_pose": pose is not None,
+        "has_betas": mano is not None,
+        "right": sample.side == "right",
+    }
+    about = {"id": sample.id, "source": sample.source, "licence": hand.licence}
+    return {name: np.float32(value) for name, value in numbers.items()} | {"extra_info": about}
+
+
+class _PortablePickler(pickle.Pickler):
+    """NumPy 2 pickles its values through private modules that the NumPy 1 of HaMeR's environments lacks."""
+
+    def reducer_override(self, value: Any) -> Any:
+        return (np.float32, (value.tolist(),)) if isinstance(value, np.ndarray | np.float32) else NotImplemented

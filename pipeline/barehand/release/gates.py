@@ -1,0 +1,74 @@
+"""What keeps a release from being published. Doubtful rows never get this far: `build` leaves them out."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from barehand.config import MODES
+from barehand.errors import BarehandError
+from barehand.metrics.verdict import Verdict, kid_verdict
+from barehand.release.manifest import Manifest
+
+# SPDX identifiers of terms that allow changed copies to be passed on. Any other text counts as unknown terms.
+OPEN_LICENCE = re.compile(
+    r"CC0(-1\.0)?|CC-BY(-NC)?(-SA)?(-\d\.\d)?|CDLA-(Permissive|Sharing)-\d\.0|(ODbL|ODC-By|PDDL)-1\.0"
+    r"|MIT|Apache-2\.0|BSD-[23]-Clause|Unlicense|public-domain",
+    re.IGNORECASE,
+)
+
+
+class KidChange(NamedTuple):
+    domain: str
+    extractor: str
+    images: int
+    before: dict[str, float] | None
+    after: dict[str, float] | None
+    verdict: Verdict
+
+
+def require_publishable(release: Manifest) -> None:
+    sources = release.about.get("sources", {})
+    if not any(release.rows.values()):
+        doubtful = sum(source.get("doubtful", 0) for source in sources.values())
+        raise BarehandError(
+            f"the release has no rows: all {doubtful:,} were doubtful, for the reasons in its README.md"
+            if doubtful
+            else "the release has no rows: add a markers or objects source whose role is not test"
+        )
+    if objections := _licence_objections(sources) + _kid_objections(release.about):
+        raise BarehandError("\n  ".join(["nothing was published:", *objections]))
+
+
+def is_open(licence: str) -> bool:
+    return bool(OPEN_LICENCE.fullmatch("-".join(licence.split())))
+
+
+def kid_changes(about: dict[str, Any]) -> list[KidChange]:
+    """The released translator against the untouched input, in each domain that was scored."""
+    metrics, changes = about.get("metrics", {}), []
+    for domain in filter(metrics.__contains__, MODES):
+        images, methods = metrics[domain]["count"], metrics[domain]["methods"]
+        for extractor in metrics["extractors"]:
+            before, after = (methods[name].get(extractor) for name in ("input", about["model"]["name"]))
+            verdict = kid_verdict(before, after, min(images, metrics["bare"]["count"]))
+            changes.append(KidChange(domain, extractor, images, before, after, verdict))
+    return changes
+
+
+def _licence_objections(sources: dict[str, Any]) -> list[str]:
+    return [
+        f"source {name} has the terms {json.dumps(source['licence'])}, which are not known to allow passing on "
+        f"changed images. If they do, give its SPDX licence, such as CC-BY-4.0, in params.yaml; if you have "
+        f"permission, record it there as release.permissions: {{{name}: WHO GAVE IT AND WHEN}}. Then run `dvc repro`"
+        for name, source in sources.items()
+        if source["rows"] and not is_open(source["licence"]) and not source.get("permitted")
+    ]
+
+
+def _kid_objections(about: dict[str, Any]) -> list[str]:
+    return [
+        f"recovery makes the KID of {change.domain} worse than the untouched input's, by {change.extractor}. "
+        "See data/reports/index.html; train for longer, or name another release.translator"
+        for change in kid_changes(about)
+        if change.verdict == "worse"
+    ]
