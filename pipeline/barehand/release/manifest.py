@@ -12,7 +12,7 @@ from barehand.store.files import atomic, sha256
 
 MANIFEST, CARD, CROISSANT = "manifest.json", "README.md", "croissant.json"
 PARQUET = "parquet"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # A manifest may come from anyone, so no path in it leads out of a folder, and a pull fetches only these.
 SAFE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 SHARD_PATH = re.compile(r"data/(?P<split>\w+)-[\w.-]+\.parquet")
