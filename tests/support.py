@@ -1,11 +1,16 @@
 """Helpers that several test files share."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -31,25 +36,62 @@ TINY = {
 }
 
 
-def set_params(workspace, changes):
-    params = read_yaml(workspace / "params.yaml")
+def set_params(workspace, changes, file="params.yaml"):
+    params = read_yaml(workspace / file)
     for key, value in changes.items():
         *parents, last = key.split(".")
         section = params
         for parent in parents:
             section = section[parent]
         section[last] = value
-    write_yaml(params, workspace / "params.yaml")
+    write_yaml(params, workspace / file)
 
 
-def run(*command, cwd=None, fails=False):
+def run(*command, cwd=None, fails=False, env=None):
     """Run an installed command as a user would, and return all that it printed."""
     program = Path(sys.executable).with_name(command[0])
-    done = subprocess.run([program, *map(str, command[1:])], cwd=cwd, capture_output=True, text=True, timeout=1200)
+    arguments, env = [program, *map(str, command[1:])], os.environ | (env or {})
+    done = subprocess.run(arguments, cwd=cwd, env=env, capture_output=True, text=True, timeout=1200)
     printed = done.stdout + done.stderr
     assert (done.returncode != 0) == fails, printed
     assert "Traceback" not in printed, printed
     return printed
+
+
+def wait_for(condition, seconds=300):
+    """Return the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return value
+
+
+def wait_for_end(processes):
+    def has_ended(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_for(lambda: all(map(has_ended, processes)), 15)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def watched(log):
+    """Variables under which Python processes write the addresses that they use to `log`."""
+    path = os.pathsep.join(filter(None, [str(ROOT / "tests/watch"), os.environ.get("PYTHONPATH")]))
+    return {"PYTHONPATH": path, "WATCH_LOG": str(log)}
+
+
+def foreign_addresses(log):
+    """Those that watched processes used, but for the loopback ports that they opened themselves."""
+    events = [line.split() for line in log.read_text().splitlines()]
+    own = {(host, port) for event, host, port in events if event == "socket.bind" and host in ("127.0.0.1", "::1")}
+    return {f"{host}:{port}" for _, host, port in events if (host, port) not in own}
 
 
 def noise_image(seed, width=96, height=80):

@@ -10,7 +10,7 @@ from prefect import flow, get_run_logger
 from barehand.workspace.params import load_params
 from barehand_flows.failures import call_webhook, retried
 from barehand_flows.graph import stages_after_training
-from barehand_flows.tasks import check_versions, publish, push, reproduce, show_metrics
+from barehand_flows.tasks import check_versions, publish, push, record, reproduce, show_metrics
 
 # DVC fails rather than waits when a workspace is busy, so flows queue here. The system frees it if its holder dies.
 WORKSPACE_LOCK = Path(".dvc/tmp/barehand-flow.lock")
@@ -43,6 +43,7 @@ def check(retry_seconds: Sequence[float] = (), webhook: str | None = None) -> st
 def _update(only: list[str], retry_seconds: Sequence[float]) -> str:
     params = load_params()
     retried(reproduce, retry_seconds)(only)
+    record()
     show_metrics()
     retried(push, retry_seconds)()
     return retried(publish, retry_seconds)(params.release.name, params.publish_to)

@@ -10,6 +10,7 @@ from uuid import UUID
 from prefect import get_run_logger, task
 from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.runtime import flow_run
 from prefect.utilities.annotations import quote
 
 from barehand.errors import BarehandError
@@ -17,6 +18,7 @@ from barehand.release.registry import Registry
 from barehand.report.table import headline
 from barehand.stages.job import METRICS
 from barehand.stages.publishing import publish_release
+from barehand.workspace import history
 from barehand_flows.dvc_commands import dvc, stage_tracker
 
 PROGRESS_BAR = re.compile(r"(?P<label>.+?): +(?P<percent>\d+)%\|")
@@ -52,6 +54,12 @@ def show_metrics() -> None:
     table = headline(json.loads(METRICS.read_text()))
     rows = [dict(zip(table.header, row, strict=True)) for row in table.rows]
     create_table_artifact(rows, key="headline", description="\n\n".join(table.notes))
+
+
+@step
+def record() -> None:
+    commit = history.record(f"Record the {flow_run.flow_name} run {flow_run.name}")
+    get_run_logger().info(f"dvc.lock is in commit {commit}" if commit else "There is no git repository to record in")
 
 
 @step

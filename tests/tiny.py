@@ -1,0 +1,54 @@
+"""Workspaces that are made once, for all tests to copy. A module asks for them with `pytest_plugins = ["tiny"]`."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from barehand.workspace.params import load_params
+from support import TINY, run, set_params, watched
+
+
+class Finished(NamedTuple):
+    folder: Path
+    printed: str
+    addresses: Path  # the log of `watched`
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny") / "work space"
+    run("barehand", "init", folder, "--profile", "demo")
+    set_params(folder, TINY)
+    _fetch_models(load_params(folder))
+    log = folder.with_name("addresses")
+    return Finished(folder, run("barehand-flows", "run", cwd=folder, env=watched(log)), log)
+
+
+@pytest.fixture
+def workspace(finished, tmp_path):
+    return shutil.copytree(finished.folder, tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def first_lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab") / "My Lab"
+    run("barehand", "init", folder)
+    return folder
+
+
+@pytest.fixture
+def lab(first_lab, tmp_path):
+    """As `barehand init` leaves it."""
+    return shutil.copytree(first_lab, tmp_path / first_lab.name)
+
+
+def _fetch_models(params):
+    from barehand.hand import detector_models
+    from barehand.pretrained import pretrained
+
+    for name in (*params.evaluate.extractors, params.paper.backbone):
+        pretrained(name)
+    for name in detector_models.SHA256:
+        detector_models.model_file(name)
