@@ -116,6 +116,9 @@ sketcher_finetune:  # Eq 6
 
 translator:  # the paper's
   removes: [markers, objects]
+  paradigm: dad  # or, for Table 2, cycle (CycleGAN's) or paired (pix2pix's)
+  network: wrapper  # or unet
+  structured: true  # false gives it the image in place of S(X)
   backbone_weights: null  # vgg16.tv_in1k, or null to start VGG-16 from scratch
   backbone_width: 8  # VGG-16 has 64
   width: 8  # of the finest wrapper

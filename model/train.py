@@ -1,66 +1,98 @@
 """Train the shipped model from scratch: `make model HANDS=...`. Run it again to resume.
 
-It takes two passes. Some photos of bare hands show rings, which would teach the model to keep rings. So a
-first, short model finds them, and they become the second pass's unpaired marked photos.
+It needs neither DVC nor a network, so that it runs on a bare GPU box.
 """
 
-import json
-import shutil
-import subprocess
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from rings import ring_scores
+import torch
+from photos import MARGIN, SIZE, is_held_out, prepared_photos, rooms
 
+from barehand.config import DOMAINS, Compact, Dad, Partner, Schedule
+from barehand.degrade.example import Example
+from barehand.device import pick_device
+from barehand.hand.open_hand import open_hand_folder
+from barehand.media.images import encode_png
+from barehand.nets.compact import FindAndPaint
 from barehand.recovery.translators import model_folder
-from barehand.train.weights import WEIGHTS
-from barehand.workspace.create import create, overlaid
-from barehand.workspace.documents import read_yaml, write_yaml
+from barehand.render.photo_sets import render_table
+from barehand.render.priors import Studio
+from barehand.sources.crops import read_samples
+from barehand.sources.sample import Sample
+from barehand.store.shards import shards_in
+from barehand.train.compact import CompactObjective, compact_batches
+from barehand.train.loop import Run, train
+from barehand.train.pools import Pool, Pools
+from barehand.train.weights import save_network
 
-BARE = ["hagrid", "asl", "ti1k", "green-screen"]
-MAY_SHOW_RINGS = "hagrid"
-RING_SCORE = 0.4
+RENDERS = {"bare": 200, "markers": 2000, "objects": 1000}
+MARKERS = {"balls": 0.2, "stickers": 0.1, "paint": 0.16, "tape": 0.12, "rings": 0.25, "gloves": 0.14}
+MARKERS |= {"spot": 0.02, "line": 0.03, "region": 0.03}
+FIRST = Compact(
+    start=None,
+    width=24,
+    objects=0.1,
+    window=1,
+    rendered=0,
+    untouched=0.18,
+    matte=1,
+    structure=0.1,
+    partner=Partner(MARKERS, widen=1, lifelike=True),
+    dad=Dad(judged=3, discriminator_width=32, paired=2, background=1, adversarial=0.002),
+    schedule=Schedule(4000, 32, "muon", learning_rate=0.004, anneal=True, ema=0.99, checkpoint_steps=1000),
+)
+# The first pass sees no sensors or wires, drawn or rendered, so it can be tested on a family that it never saw.
+PASSES = {
+    "first": FIRST,
+    "second": replace(
+        FIRST,
+        rendered=0.08,
+        partner=replace(FIRST.partner, markers=MARKERS | {"sensors": 0.14}),
+        schedule=replace(FIRST.schedule, steps=25000, learning_rate=0.003, ema=0.999),
+    ),
+}
 
 
-def train(workspace: Path, changes: dict, sources: dict[str, tuple[Path, str]]) -> Path:
-    model = workspace / "data/models/compact"
-    if not workspace.exists():
-        create(workspace, "lab")
-        write_yaml(overlaid(read_yaml(workspace / "params.yaml"), changes), workspace / "params.yaml")
-        for name, (path, domain) in sources.items():
-            subprocess.run(["barehand", "add-source", name, path, "--domain", domain], cwd=workspace, check=True)
-    subprocess.run(["dvc", "repro", "compact"], cwd=workspace, check=True)
-    return model
+class DecodedPool(Pool):
+    """A GPU waits for the CPU's batches, a third of whose time would go to decoding."""
+
+    def __init__(self, path: Path, samples: Iterable[Sample]) -> None:
+        super().__init__(path, samples)
+        self.examples = [Pool.__getitem__(self, index) for index in range(len(self))]
+
+    def __getitem__(self, index: int) -> Example:
+        return self.examples[index]
 
 
-def subset(source: Path, files: set[str], out: Path) -> Path:
-    """A copy of a COCO source with only some of its images."""
-    coco = json.loads((source / "annotations.json").read_text())
-    images = {image["id"]: image for image in coco["images"] if image["file_name"] in files}
-    (out / "images").mkdir(parents=True, exist_ok=True)
-    for name in files:
-        shutil.copyfile(source / name, out / name)
-    annotations = [annotation for annotation in coco["annotations"] if annotation["image_id"] in images]
-    (out / "annotations.json").write_text(json.dumps({"images": list(images.values()), "annotations": annotations}))
-    return out
+def training_pools(hands: Path, work: Path) -> Pools:
+    kept = [sample for sample in prepared_photos(hands, work) if not is_held_out(sample)]
+    studio, photos, renders = Studio(open_hand_folder(), SIZE, MARGIN, seed=0), {}, {}
+    for domain in DOMAINS:
+        photos[domain] = DecodedPool(work / f"{domain}.arrow", (sample for sample in kept if sample.domain == domain))
+        render_table(studio, f"model-{domain}", domain, RENDERS[domain], work / domain)
+        renders[domain] = Pool(work / f"renders-{domain}.arrow", read_samples(shards_in(work / domain)))
+    return Pools(photos, renders, rooms(hands))
+
+
+def trained(name: str, start: FindAndPaint | None, pools: Pools, work: Path) -> FindAndPaint:
+    seed, settings = list(PASSES).index(name), PASSES[name]
+    torch.manual_seed(seed)
+    objective = CompactObjective(settings, SIZE, MARGIN, start)
+    samples = work / "samples.png"
+    run = Run(name, work / f"{name}.pt", seed, pick_device(), lambda _, grid: samples.write_bytes(encode_png(grid)))
+    train(objective, compact_batches(pools, settings), settings.schedule, run)
+    save_network(objective.model.half(), work / name)  # half precision halves the package
+    return objective.model.float()
 
 
 def main(hands: Path, work: Path) -> None:
-    passes = read_yaml(Path(__file__).with_suffix(".yaml"))
-    sources = {name: (hands / "bare" / name, "bare") for name in BARE} | {
-        "cartons": (hands / "occluded/cartons", "objects")
-    }
-    first = train(work / "first", passes["first"], sources)
-
-    photos = hands / "bare" / MAY_SHOW_RINGS
-    scores = ring_scores(first, photos)
-    ringed = {name for name, score in scores.items() if score > RING_SCORE}
-    print(f"{len(ringed)} of {len(scores)} photos of {MAY_SHOW_RINGS} seem to show a ring")
-    sources[MAY_SHOW_RINGS] = subset(photos, scores.keys() - ringed, work / "without-rings"), "bare"
-    sources["rings"] = subset(photos, ringed, work / "with-rings"), "markers"
-    passes["second"]["compact"]["start"] = str(first)
-    second = train(work / "second", passes["second"], sources)
-    shutil.copyfile(second / WEIGHTS, model_folder("shipped") / WEIGHTS)
+    pools, network = training_pools(hands, work), None
+    for name in PASSES:
+        network = trained(name, network, pools, work)
+    save_network(network.half(), model_folder("shipped"))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from barehand.errors import BarehandError
-from barehand.nets.compact import CompactTranslator
+from barehand.nets.compact import FindAndPaint
 from barehand.nets.saliency import SaliencyNet
 from barehand.nets.tensors import to_pictures, to_tensor
 from barehand.nets.wrapper import ModulatedConv, Vgg16
@@ -111,8 +111,8 @@ def test_a_frozen_network_never_runs_twice_on_a_picture(tmp_path):
 
 def test_pixels_outside_the_matte_keep_their_values(renders, tmp_path):
     torch.manual_seed(0)
-    network = CompactTranslator(8)
-    nn.init.normal_(network.to_matte.weight, std=0.4)
+    network = FindAndPaint(8)
+    nn.init.normal_(network.finder.to_matte.weight, std=0.4)
     save_network(network, tmp_path)
     crops = np.stack([sample.pixels("image") for sample in renders["markers"]])
     images, mattes = CompactModel(tmp_path, CPU)(crops, "markers")
@@ -124,7 +124,7 @@ def test_pixels_outside_the_matte_keep_their_values(renders, tmp_path):
 def test_weights_of_another_network_or_damaged_ones_are_named(tmp_path):
     save_network(SaliencyNet(8), tmp_path)
     with pytest.raises(BarehandError, match="holds a SaliencyNet"):
-        load_network(CompactTranslator, tmp_path, CPU)
+        load_network(FindAndPaint, tmp_path, CPU)
     (tmp_path / "model.safetensors").write_text("damaged")
     with pytest.raises(BarehandError, match="not a barehand model"):
         load_network(SaliencyNet, tmp_path, CPU)

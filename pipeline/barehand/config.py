@@ -181,6 +181,9 @@ class Translator(Section):
     rendered: Share
     dad: Dad
     schedule: Schedule
+    paradigm: Literal["dad", "cycle", "paired"] = "dad"
+    network: Literal["wrapper", "unet"] = "wrapper"
+    structured: bool = True
 
 
 @dataclass(frozen=True)

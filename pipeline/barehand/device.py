@@ -1,5 +1,7 @@
 """Where networks run, and in what precision."""
 
+import os
+
 import torch
 
 from barehand.errors import BarehandError
@@ -8,7 +10,10 @@ from barehand.errors import BarehandError
 def pick_device(name: str = "auto") -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise BarehandError("runtime.device is cuda, but torch finds no GPU; set it to auto or cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))  # ranks that train together take a GPU each
+    return torch.device("cuda")
 
 
 def has_bfloat16(device: torch.device) -> bool:

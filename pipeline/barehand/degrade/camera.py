@@ -1,12 +1,14 @@
 """What light, lens, sensor and codec do to a picture. It comes last, so that no marker is sharper than its hand."""
 
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
 
 from barehand.degrade.example import Example
 from barehand.media.patch import LUMA
+from barehand.seeds import rng_for
 
 
 def filmed(example: Example, rng: np.random.Generator) -> Example:
@@ -16,11 +18,11 @@ def filmed(example: Example, rng: np.random.Generator) -> Example:
     gains *= rng.uniform(0.45, 0.85) if rng.random() < 0.1 else rng.uniform(0.85, 1.25)
     if is_monochrome := rng.random() < 0.07:
         gains = np.tile(LUMA @ gains, (3, 1))
-    smear = _smear(rng, size) if rng.random() < 0.45 else np.ones((1, 1))
-    resolution = round(size * rng.uniform(0.4, 1)) if rng.random() < 0.3 else size
-    grain = rng.standard_normal((resolution, resolution, 1 if is_monochrome else 3), np.float32) * np.float32(
-        6 * rng.random() ** 3
-    )
+    smear = _smear(rng, size) if rng.random() < 0.35 else np.ones((1, 1))
+    resolution = round(size * rng.uniform(0.25, 1)) if rng.random() < 0.3 else size
+    top, left = rng.integers(size, size=2)
+    grain = _grain(size)[top : top + resolution, left : left + resolution, : 1 if is_monochrome else 3]
+    grain = grain * np.float32(6 * rng.random() ** 3)
     quality = int(rng.integers(35, 96)) if rng.random() < 0.6 else None
 
     def film(picture: np.ndarray) -> np.ndarray:
@@ -38,11 +40,17 @@ def filmed(example: Example, rng: np.random.Generator) -> Example:
     return replace(example, image=image, bare=bare, cover=cv2.filter2D(example.cover, -1, smear))
 
 
+@cache
+def _grain(size: int) -> np.ndarray:
+    """Noise to cut windows from; drawing it afresh would be the costliest step."""
+    return rng_for("grain").standard_normal((2 * size, 2 * size, 3), np.float32)
+
+
 def _smear(rng: np.random.Generator, size: int) -> np.ndarray:
     """A Gaussian kernel: round for a lens out of focus, long for a hand in motion."""
     across, turn = rng.uniform(0.4, 1.2) * size / 256, rng.uniform(0, np.pi)
     along = across * (rng.uniform(1, 3) if rng.random() < 0.4 else 1)
-    y, x = np.mgrid[-5:6, -5:6]
+    y, x = np.mgrid[-4:5, -4:5]
     u, v = x * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - x * np.sin(turn)
     kernel = np.exp(-((u / along) ** 2 + (v / across) ** 2) / 2)
     return kernel / kernel.sum()

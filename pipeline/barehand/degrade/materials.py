@@ -13,9 +13,10 @@ def pigment(canvas: Canvas) -> np.ndarray:
     rng = canvas.rng
     exposure = np.clip(canvas.skin.max() / 0.7, 0.3, 1.1) ** rng.random()
     while True:
-        colour = (
-            rng.random(3) ** rng.uniform(0.7, 2) if rng.random() < 0.55 else rng.choice(GREYS) + rng.normal(0, 0.02, 3)
-        )
+        colour = GREYS[rng.integers(len(GREYS))] + rng.normal(0, 0.02, 3)
+        if rng.random() < 0.6:
+            colour = rng.random(3) ** rng.uniform(0.7, 2)
+            colour /= colour.max() ** rng.random()  # up to fluorescent
         colour = (colour * exposure).clip(0, 1).astype(np.float32)
         # A lighter or darker skin colour is what shading looks like; it is no marker.
         shades = np.linspace(0.55, 1.25, 8)[:, None] * canvas.skin

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+SKIN_AND_BACKGROUND = [(0.35, 0.0, -0.15), (0.0, 0.0, 0.0)]  # their colours where none shows
+
 
 @torch.no_grad()
 def spread(image: Tensor, weights: Tensor, defaults: Sequence[tuple[float, float, float]]) -> Tensor:

@@ -9,13 +9,12 @@ import numpy as np
 
 from barehand.config import Domain
 from barehand.errors import BarehandError
-from barehand.hand.detector import shared_detector
-from barehand.hand.skeleton import hand_box, keypoint_error
 from barehand.hand.tracks import Located
 from barehand.media import video
 from barehand.media.patch import Patch
 from barehand.media.photo import PhotoFile
 from barehand.media.warp import warp
+from barehand.metrics.doubt import doubt, keypoint_drift, nearest_hand
 from barehand.progress import progress
 from barehand.recovery.frame import recover_hands, to_crop
 from barehand.recovery.locate import Locator
@@ -23,9 +22,6 @@ from barehand.recovery.steady import Steadier
 from barehand.recovery.translators import CompactModel
 from barehand.report.findings import Finding
 
-DOUBTFUL_DRIFT = 0.05
-DOUBTFUL_CHANGE = 0.3  # a hand covers about half of the square of its size
-SMALL_HAND_PIXELS = 48
 THUMBNAIL = 224
 
 
@@ -85,15 +81,11 @@ class Session:
         drifts = [self._drift(image, after, hand) for hand, _ in changed if self.measure_drift]
         drift = max((drift for drift in drifts if drift is not None), default=0.0 if hands and not changed else None)
         most_changed, share = max(changed, key=lambda pair: pair[1], default=(None, 0))
-        doubts = {
-            "fingers moved": drift is not None and drift > DOUBTFUL_DRIFT,
-            "much of the hand is invented": share > DOUBTFUL_CHANGE,
-            "small hand": any(hand.box[2] < SMALL_HAND_PIXELS for hand in hands),
-            "position guessed": not self.locator.cropped and any(hand.is_guessed for hand in hands),
-        }
+        smallest = min((hand.box[2] for hand in hands), default=np.inf)
+        is_guessed = not self.locator.cropped and any(hand.is_guessed for hand in hands)
         area = sum(int(np.count_nonzero(patch.matte)) for patch in patches)
-        doubt = "; ".join(reason for reason, holds in doubts.items() if holds)
-        finding = Finding(len(outcome.findings), len(hands), area, share, drift, doubt)
+        reasons = doubt(share, drift, smallest, is_guessed)
+        finding = Finding(len(outcome.findings), len(hands), area, share, drift, reasons)
         outcome.findings.append(finding)
         if most_changed and (outcome.worst is None or finding.badness > outcome.worst.badness):
             pair = [warp(picture, to_crop(most_changed, THUMBNAIL), THUMBNAIL) for picture in (image, after)]
@@ -101,14 +93,5 @@ class Session:
         return patches
 
     def _drift(self, before: np.ndarray, after: np.ndarray, hand: Located) -> float | None:
-        """How far the detector's keypoints move, in hand sizes; None if it cannot see the hand in the input.
-
-        A hand that it sees only in the input has drifted by its whole size.
-        """
-        detector, start = shared_detector(), hand.keypoints
-        if self.locator.cropped or hand.markers is not None:
-            start = min(detector.find(before), key=lambda seen: np.abs(hand_box(seen) - hand.box).sum(), default=None)
-        if start is None or not start[:, 2].all() or (first := detector.follow(before, start)) is None:
-            return None
-        second = detector.follow(after, start)
-        return 1.0 if second is None else keypoint_error(second[:, :2], first)
+        is_unlabelled = self.locator.cropped or hand.markers is not None
+        return keypoint_drift(before, after, nearest_hand(before, hand.box) if is_unlabelled else hand.keypoints)

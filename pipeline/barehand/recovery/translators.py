@@ -9,7 +9,8 @@ import torch
 
 from barehand.config import MODES, Domain
 from barehand.device import mixed_precision
-from barehand.nets.compact import CompactTranslator
+from barehand.nets.compact import FindAndPaint
+from barehand.nets.one_pass import CompactTranslator
 from barehand.nets.tensors import to_pictures, to_tensor
 from barehand.store.files import sha256
 from barehand.train.weights import WEIGHTS, load_network
@@ -31,7 +32,7 @@ class CompactModel:
     """A `Translator`."""
 
     def __init__(self, folder: Path, device: torch.device) -> None:
-        self.network = load_network(CompactTranslator, folder, device)
+        self.network = load_network(FindAndPaint, folder, device, CompactTranslator)
         self.device = device
         self.size, self.margin = self.network.config["size"], self.network.config["margin"]
         self.sha256 = sha256(folder / WEIGHTS)
@@ -40,7 +41,9 @@ class CompactModel:
         self, crops: np.ndarray, remove: Domain, markers: Sequence[np.ndarray] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """`markers` are [M, 2] places in each crop where one is known to be, unless the hand hides it."""
-        hint = torch.tensor(np.stack([_hint(m, crops.shape[1]) for m in markers]), device=self.device) if markers else 0
+        hint = None
+        if markers and any(map(len, markers)):
+            hint = torch.tensor(np.stack([_hint(known, crops.shape[1]) for known in markers]), device=self.device)
         mode = torch.full((len(crops),), MODES.index(remove), device=self.device)
         with torch.inference_mode(), mixed_precision(self.device):
             recovery = self.network(to_tensor(crops, self.device), mode, hint)
@@ -51,10 +54,10 @@ class CompactModel:
 
 def _hint(markers: np.ndarray, size: int) -> np.ndarray:
     """Enough to tip a doubtful marker into the matte, and too little to make one of bare skin."""
-    hint = np.zeros((1, size // 2, size // 2), np.float32)
+    hint = np.zeros((size, size), np.float32)
     for marker in markers[np.isfinite(markers).all(axis=1)]:
-        cv2.circle(hint[0], (marker / 2).round().astype(int), round(HINT_RADIUS * size / 2), HINT_LOGIT, -1)
-    return cv2.GaussianBlur(hint[0], (5, 5), 0)[None]
+        cv2.circle(hint, marker.round().astype(int), round(HINT_RADIUS * size), HINT_LOGIT, -1)
+    return cv2.GaussianBlur(hint, (9, 9), 0)[None]
 
 
 def _sure_marks(matte: np.ndarray, confidence: np.ndarray) -> np.ndarray:

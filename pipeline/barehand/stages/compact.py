@@ -1,9 +1,10 @@
 from barehand.config import MODES
 from barehand.recovery.scores import gain_on_twins
 from barehand.recovery.translators import CompactModel, model_folder
+from barehand.stages.devices import device_of
 from barehand.stages.job import Job
 from barehand.stages.scores import write_scores
-from barehand.stages.training import device_of, renders, trained, training_pools
+from barehand.stages.training import renders, trained, training_pools
 from barehand.train.compact import CompactObjective, compact_batches
 
 

@@ -8,12 +8,12 @@ import torch
 from dvclive import Live
 
 from barehand.config import DOMAINS, Domain, Schedule, Structure
-from barehand.device import pick_device
 from barehand.progress import notice
 from barehand.render.fits import with_fits
 from barehand.seeds import seed_for
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
+from barehand.stages.devices import device_of
 from barehand.stages.domains import catalogue
 from barehand.stages.job import FITS, RENDERS, Job
 from barehand.store.shards import shards_in
@@ -36,10 +36,6 @@ class FilesOnlyLive(Live):
 
     def _init_studio(self) -> None:
         self._studio_events_to_skip = {"start", "data", "done"}
-
-
-def device_of(job: Job) -> torch.device:
-    return pick_device(job.params.runtime.device)
 
 
 def renders(domain: Domain, split: str) -> Iterator[Sample]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -44,9 +45,14 @@ def batches(make: MakeBatch, seed: int, steps: range, device: torch.device, work
         batch_size=None,
         sampler=steps,
         num_workers=workers,
+        worker_init_fn=_one_thread,
         pin_memory=device.type == "cuda",
     )
     return (on_device(arrays, device) for arrays in loader)
+
+
+def _one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)
 
 
 class _ByStep(Dataset):

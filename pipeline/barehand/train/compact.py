@@ -1,10 +1,13 @@
 """The compact translator's objective: DAD, and supervision of its matte, fill and structure on pairs."""
 
+from copy import deepcopy
+
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, max_pool2d
 
 from barehand.config import Compact
-from barehand.nets.compact import STRUCTURE_STRIDE, CompactTranslator, Recovery
+from barehand.nets.compact import FindAndPaint
+from barehand.nets.matte import STRUCTURE_STRIDE, Recovery
 from barehand.nets.tensors import drawn
 from barehand.train.dad import DadObjective, Translation, both
 from barehand.train.objective import Batch, masked_mean
@@ -25,6 +28,13 @@ def small_mark_boost(target: Tensor) -> Tensor:
     return (0.04 / (target.mean(dim=(2, 3), keepdim=True) + 1e-6)).sqrt().clamp(0.25, 3)
 
 
+def fill_loss(fill: Tensor, bare: Tensor, target: Tensor) -> Tensor:
+    """Each example's root mean square error under its marks, so that small marks count as much as large ones."""
+    area = target.sum(dim=(1, 2, 3))
+    squared = ((fill - bare).square() * target).sum(dim=(1, 2, 3)) / (3 * area + 1)
+    return masked_mean((squared + 1e-5).sqrt(), (area / 100).clamp(max=1))
+
+
 def structure_loss(predicted: Tensor, normal: Tensor, inside: Tensor) -> Tensor:
     """Normals on the hand and the mask everywhere, for the examples whose normal map is not all black."""
     on_hand = drawn(normal)
@@ -41,10 +51,9 @@ def compact_batches(pools: Pools, settings: Compact) -> DadBatches:
 
 
 class CompactObjective(DadObjective):
-    def __init__(self, settings: Compact, size: int, margin: float, start: CompactTranslator | None = None) -> None:
-        network = CompactTranslator(start.config["width"] if start else settings.width, size, margin)
-        if start:
-            network.load_state_dict(start.state_dict())
+    def __init__(self, settings: Compact, size: int, margin: float, start: FindAndPaint | None = None) -> None:
+        network = deepcopy(start).requires_grad_() if start else FindAndPaint(settings.width)
+        network.config |= {"size": size, "margin": margin}
         super().__init__(network, settings.dad)
         self.settings = settings
 
@@ -57,7 +66,7 @@ class CompactObjective(DadObjective):
         boost = target * small_mark_boost(target)
         losses = {
             "matte": self.settings.matte * masked_mean(matte_error * (1 - target + boost), inside),
-            "fill": FILL_WEIGHT * masked_mean((paired.fill - batch["bare"]).abs(), boost),
+            "fill": FILL_WEIGHT * fill_loss(paired.fill, batch["bare"], target),
             "structure": self.settings.structure * structure_loss(paired.structure, batch["structure"], inside),
         }
         return Translation([recovery.image], both(batch, "hand"), losses)

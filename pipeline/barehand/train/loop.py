@@ -21,11 +21,13 @@ from barehand.progress import progress
 from barehand.seeds import seed_for
 from barehand.train.batches import MakeBatch, batches
 from barehand.train.objective import Batch, Objective
+from barehand.train.ranks import average_gradients, rank, share_checkpoint
 from barehand.train.state import Curves, State
 
 CURVE_STEPS = 20
 WARM_UP_SHARE = 0.04
 MAX_BAD_STEPS = 10
+MUON_DECAY = 0.03  # its steps do not shrink with the gradient, so without decay a long run's weights only grow
 GRID_COLUMNS = 8
 
 
@@ -42,6 +44,7 @@ class Run:
 
 def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: Run) -> None:
     """Leave `objective.model` holding its averaged weights. Continues from `run.checkpoint` if it exists."""
+    torch.backends.cudnn.benchmark = True  # every batch has the same shape
     objective.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     players, kept = nn.ModuleDict(objective.players()), _trainable(objective.model)
     optimisers = {
@@ -50,16 +53,17 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
         for name, player in players.items()
     }
     state = State(players, optimisers, [parameter.detach().clone() for parameter in kept])
+    share_checkpoint(run.checkpoint, run.device)
     if run.checkpoint.exists():
         state.restore(run.checkpoint)
 
-    steps = range(state.step, schedule.steps)
+    steps, seed = range(state.step, schedule.steps), run.seed + rank()
     loaders = run.loaders if run.loaders is not None else _default_loaders(run.device)
     recent: dict[str, list[float]] = defaultdict(list)
     bad_steps = 0
     with progress(run.name, schedule.steps, "steps", done=state.step) as bar:
-        for step, batch in zip(steps, batches(make_batch, run.seed, steps, run.device, loaders), strict=True):
-            torch.manual_seed(seed_for(run.seed, "step", step))
+        for step, batch in zip(steps, batches(make_batch, seed, steps, run.device, loaders), strict=True):
+            torch.manual_seed(seed_for(seed, "step", step))
             losses = _take_turns(objective, state, batch, learning_rate(schedule, step), run.device)
             bad_steps = 0 if losses else bad_steps + 1
             if bad_steps == min(MAX_BAD_STEPS, schedule.steps):
@@ -111,6 +115,7 @@ def _take_turns(
         parameters = _trainable(state.players[name])
         optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward(inputs=parameters)
+        average_gradients(parameters)
         if not nn.utils.clip_grad_norm_(parameters, max_norm=1, foreach=True).isfinite():
             return {}
         optimiser.param_groups[0]["lr"] = rate
@@ -129,7 +134,7 @@ def _optimiser(kind: str, network: nn.Module, betas: tuple[float, float]) -> tor
         return torch.optim.Adam(_trainable(network), betas=betas, fused=True)
     from timm.optim import Muon  # slow to import
 
-    return Muon(_trainable(network), momentum=0.9, nesterov=True, ns_steps=4, betas=betas)
+    return Muon(_trainable(network), momentum=0.9, nesterov=True, ns_steps=4, betas=betas, weight_decay=MUON_DECAY)
 
 
 def _trainable(network: nn.Module) -> list[Tensor]:
@@ -137,4 +142,4 @@ def _trainable(network: nn.Module) -> list[Tensor]:
 
 
 def _default_loaders(device: torch.device) -> int:
-    return 0 if device.type == "cpu" else min(16, os.cpu_count() or 1)
+    return 0 if device.type == "cpu" else max(1, min(16, (os.cpu_count() or 1) // torch.cuda.device_count() - 1))

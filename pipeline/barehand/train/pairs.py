@@ -5,17 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from barehand.config import MODES, Domain, Partner
-from barehand.degrade.augment import blurred
+from barehand.degrade.augment import blurred, random_move
+from barehand.degrade.backdrop import clutter, elsewhere
 from barehand.degrade.camera import filmed
 from barehand.degrade.example import Example
 from barehand.degrade.partner import degraded
 from barehand.degrade.scene import darker_skin, decoys
+from barehand.media.warp import warp
 from barehand.train.batches import Arrays, stacked
 from barehand.train.pools import Pools
 
 LAYERS = ("image", "bare", "hand", "cover", "inside", "structure")
 DARKENED_SHARE = 0.25
-HOLDING_SHARE = 0.3
+ELSEWHERE_SHARE = 0.45
+HOLDING_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,14 @@ class DadBatches:
             return example
         if rng.random() < DARKENED_SHARE:
             example = darker_skin(example, rng)
+        if rng.random() < ELSEWHERE_SHARE:
+            example = elsewhere(example, self._backdrop(len(example.image), rng), rng)
         return decoys(example, rng, may_hold=mode == "markers")
+
+    def _backdrop(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        if not self.pools.rooms or rng.random() < 0.5:
+            return clutter(rng, size)
+        return warp(self.pools.rooms[rng.integers(len(self.pools.rooms))], random_move(rng, size), size, extend=True)
 
     def _partner(self, mode: Domain, rng: np.random.Generator) -> Example:
         return degraded(self._bare(mode, rng), mode, self.partner, rng)

@@ -1,6 +1,6 @@
 """The crops that training draws from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,9 +21,12 @@ class Pool:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __getitem__(self, index: int) -> Example:
+        return Example.from_sample(Sample.from_row(self.rows[index]), self.structure)
+
     def draw(self, rng: np.random.Generator) -> Example:
         """A random crop, flipped, turned and scaled."""
-        example = Example.from_sample(Sample.from_row(self.rows[int(rng.integers(len(self)))]), self.structure)
+        example = self[int(rng.integers(len(self)))]
         return moved(example, random_move(rng, len(example.image)))
 
 
@@ -31,6 +34,7 @@ class Pool:
 class Pools:
     photos: dict[Domain, Pool]  # the training split of the user's sources; any but bare may be empty
     renders: dict[Domain, Pool]  # with twins and true structure
+    rooms: Sequence[np.ndarray] = ()  # pictures without hands, of the crops' size
 
     def photos_or_renders(self, domain: Domain) -> Pool:
         return self.photos[domain] if len(self.photos[domain]) else self.renders[domain]

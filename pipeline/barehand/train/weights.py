@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -25,8 +25,8 @@ def save_network(network: nn.Module, folder: Path) -> None:
         partial.write_bytes(save(tensors, {"barehand": json.dumps(about)}))
 
 
-def load_network(kind: type[Network], folder: Path, device: torch.device) -> Network:
-    """The network, frozen and ready for inference."""
+def load_network(kind: type[Network], folder: Path, device: torch.device, *others: type[nn.Module]) -> Network:
+    """The network, frozen and ready for inference. The file may also hold one of `others`, which are used alike."""
     path = folder / WEIGHTS
     try:
         with safe_open(path, "pt") as file:
@@ -35,9 +35,10 @@ def load_network(kind: type[Network], folder: Path, device: torch.device) -> Net
         raise BarehandError(f"{path} is not a barehand model: {error}") from error
     if about["format"] > FORMAT_VERSION:
         raise BarehandError(f"{path} has format {about['format']}; upgrade barehand to read it")
-    if about["network"] != kind.__name__:
+    kinds: dict[str, Any] = {known.__name__: known for known in (kind, *others)}
+    if about["network"] not in kinds:
         raise BarehandError(f"{path} holds a {about['network']}, not a {kind.__name__}")
-    network = kind(**about["config"])
+    network = kinds[about["network"]](**about["config"])
     network.load_state_dict(load_file(path))
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.eval().requires_grad_(False)
