@@ -80,9 +80,9 @@ class Wrapper(nn.Module):
 
 
 class WrappingTranslator(nn.Module):
-    def __init__(self, backbone_width: int, width: int) -> None:
+    def __init__(self, backbone_width: int, width: int, structured: bool = True) -> None:
         super().__init__()
-        self.config = {"backbone_width": backbone_width, "width": width}
+        self.config = {"backbone_width": backbone_width, "width": width, "structured": structured}
         self.backbone = Vgg16(backbone_width)
         factors = [factor for factor, _ in reversed(VGG_STAGES)]
         inputs = [factors[0] * backbone_width, *(factor * width for factor in factors)]
@@ -93,7 +93,8 @@ class WrappingTranslator(nn.Module):
 
     def forward(self, image: Tensor, structure: Tensor) -> list[Tensor]:
         """Y at each size from H / 16 to H."""
-        pyramid = [level.chunk(2) for level in reversed(self.backbone(torch.cat([structure, image])))]
+        guide = structure if self.config["structured"] else image
+        pyramid = [level.chunk(2) for level in reversed(self.backbone(torch.cat([guide, image])))]
         features = pyramid[0][0]
         levels: list[Tensor] = []
         for wrapper, (structure_features, appearance) in zip(self.wrappers, pyramid, strict=True):

@@ -1,11 +1,13 @@
 """The paper's trained modules for one structure domain, loaded as they are needed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from barehand.config import Domain
 from barehand.device import mixed_precision
@@ -14,6 +16,7 @@ from barehand.nets.saliency import PatchSaliency, SaliencyNet
 from barehand.nets.sketcher import Sketcher
 from barehand.nets.tensors import to_pictures, to_tensor
 from barehand.nets.tokenizer import Tokenizer
+from barehand.nets.unet import UNet
 from barehand.nets.wrapper import WrappingTranslator
 from barehand.recovery.translators import Translator
 from barehand.train.frozen import Eye, Frozen, Sketch
@@ -55,13 +58,16 @@ class Chain:
 
 
 def paper_translator(folder: Path, chain: Chain) -> Translator:
-    """It redraws every pixel, and removes whatever it was trained to."""
-    network = load_network(WrappingTranslator, folder, chain.device)
+    network = load_network(WrappingTranslator, folder, chain.device, UNet)
+    return redrawing(lambda images: network(images, chain.sketch(images)[:, :3]), chain.device)
+
+
+def redrawing(levels_of: Callable[[Tensor], list[Tensor]], device: torch.device) -> Translator:
+    """A translator that has no matte and is not told what to remove."""
 
     def translate(crops: np.ndarray, remove: Domain) -> tuple[np.ndarray, np.ndarray]:
-        images = to_tensor(crops, chain.device)
-        with torch.inference_mode(), mixed_precision(chain.device):
-            recovered = network(images, chain.sketch(images)[:, :3])[-1]
+        with torch.inference_mode(), mixed_precision(device):
+            recovered = levels_of(to_tensor(crops, device))[-1]
         return to_pictures(recovered), np.full(crops.shape[:3], 255, np.uint8)
 
     return translate

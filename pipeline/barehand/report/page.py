@@ -2,13 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from matplotlib.figure import Figure
-
+from barehand.report.plots import training_curves
 from barehand.report.table import headline
 from barehand.report.templates import render
 from barehand.sources.sample import Reject
@@ -49,23 +46,8 @@ def render_page(
 
 def _read_module(folder: Path) -> Module:
     pictures = [*sorted(folder.glob("*.png")), *folder.glob("live/plots/images/*.png")]
-    curves = sorted(folder.glob("live/plots/metrics/*.tsv"))
     return Module(
         json.loads((folder / "scores.json").read_text()),
-        _plot(curves) if curves else None,
+        training_curves(folder),
         {path.stem: path.read_bytes() for path in pictures},
     )
-
-
-def _plot(curves: Sequence[Path]) -> bytes:
-    figure = Figure(figsize=(8, 3), layout="constrained")
-    axes = figure.subplots()
-    for path in curves:
-        steps, values = np.loadtxt(path, skiprows=1, ndmin=2).T
-        if (values > 0).any():
-            axes.semilogy(steps, values, label=path.stem)
-    axes.set(xlabel="step", ylabel="weighted loss")
-    figure.legend(loc="outside right center", frameon=False)
-    png = BytesIO()
-    figure.savefig(png, format="png")
-    return png.getvalue()

@@ -10,7 +10,7 @@ from barehand.stages.scores import write_scores
 from barehand.stages.training import renders, trained, training_pools
 from barehand.train.frozen import Frozen
 from barehand.train.pairs import DadBatches
-from barehand.train.wrapper import WrapperObjective
+from barehand.train.wrapper import paper_objective
 
 
 def run(job: Job) -> None:
@@ -19,12 +19,12 @@ def run(job: Job) -> None:
         training_pools(job),
         job.params.paper.partner,
         pairs=settings.schedule.batch,
-        judged=settings.dad.judged,
+        judged=settings.schedule.batch if settings.paradigm == "cycle" else settings.dad.judged,
         objects=settings.removes.count("objects") / len(settings.removes),
         rendered=settings.rendered,
     )
     sketch = Frozen(modules.sketch, modules.cache)
-    trained(job, lambda: WrapperObjective(sketch, settings), repeating(job, batches), settings.schedule)
+    trained(job, lambda: paper_objective(sketch, settings), repeating(job, batches), settings.schedule)
 
     translator, crops, pictures = paper_translator(job.out, modules), catalogue(job.params), {}
     for mode in settings.removes:

@@ -1,0 +1,54 @@
+"""Where the evidence stages keep their outputs, and what they call their sets and methods."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from barehand.config import Domain
+from barehand.progress import progress
+from barehand.sources.crops import read_samples, write_samples
+from barehand.sources.sample import Sample
+from barehand.store.shards import shard_paths, shards_in
+
+OUTSIDE = Path("evidence/outside")
+DATA = Path("data/evidence")
+MARKED = DATA / "marked"
+INPUTS = DATA / "inputs"
+RIVALS = DATA / "rivals"
+OUTPUTS = DATA / "outputs"
+RECOVERED = DATA / "recovered"
+POSE_NETWORKS = DATA / "pose-networks"
+ABLATIONS = DATA / "ablations"
+TABLE_1, TABLE_2, POSE = DATA / "table-1", DATA / "table-2", DATA / "pose"
+REPORT = DATA / "report"
+CASES, EMBEDDING, SWEEP = "cases.json", "t-sne.png", "gamma.png"  # in the tables' folders
+
+# The held-out bare hands with synthetic markers, and the held-out hands of the two marked domains.
+SYNTHETIC = "synthetic"
+SETS: dict[str, Domain] = {SYNTHETIC: "markers", "markers": "markers", "objects": "objects"}
+INPUT, FLOOR, TELEA, OURS = "input", "floor", "telea", "compact-full"
+
+
+def read_table(folder: Path) -> Iterator[Sample]:
+    return read_samples(shards_in(folder))
+
+
+def write_table(folder: Path, samples: Iterable[Sample]) -> None:
+    write_samples(shard_paths(folder, 1)[0], samples)
+
+
+def counted(samples: Iterable[Sample], label: str) -> Iterator[Sample]:
+    with progress(label, None, "hands") as bar:
+        for sample in samples:
+            yield sample
+            bar.update()
+
+
+def input_sets() -> dict[str, list[Sample]]:
+    """The sets that have any hands."""
+    return {name: samples for name in SETS if (samples := list(read_table(INPUTS / name)))}
+
+
+def methods_on(name: str) -> dict[str, Path]:
+    """The tables of each method that was run on a set, ours last."""
+    tables = sorted((OUTPUTS / name).iterdir(), key=lambda table: (table.name.startswith("compact"), table.name))
+    return {table.name: table for table in tables}

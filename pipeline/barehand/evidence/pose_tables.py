@@ -1,0 +1,60 @@
+"""What recovery does for pose estimators, and for training one."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import cast
+
+import numpy as np
+
+from barehand.evidence.estimators import Estimator
+from barehand.evidence.layout import counted
+from barehand.evidence.tables import share_of_gap
+from barehand.metrics.bootstrap import Draws, crossed_mean, resampling
+from barehand.metrics.pck import has_pose, pck
+from barehand.report.figures import Cell, Row, estimate
+from barehand.sources.sample import Sample
+
+THRESHOLDS = (0.2, 0.1)
+Scores = np.ndarray  # PCK: [thresholds, estimators, images]
+
+
+def has_truth(sample: Sample, measured: Sequence[str]) -> bool:
+    """Whether a marked hand's keypoints owe nothing to an estimator that looked at the marks."""
+    is_measured = sample.source in measured and sample.estimated != "keypoints"
+    return has_pose(sample) and (sample.twin is not None or is_measured)
+
+
+def scored(estimators: Sequence[Estimator], samples: Iterable[Sample]) -> Scores:
+    def of(sample: Sample) -> list[list[float]]:
+        found = [estimator(sample) for estimator in estimators]
+        return [[pck(points, cast(np.ndarray, sample.keypoints), t) for points in found] for t in THRESHOLDS]
+
+    return np.stack([of(sample) for sample in counted(samples, "pose")], axis=2)
+
+
+def recovery_rows(group: str, estimator: str, scores: Mapping[str, Scores], resamples: int) -> Iterator[Row]:
+    """`scores` are of the same hands: `marked`, `recovered` and, if it is known, `bare`."""
+    for index, threshold in enumerate(THRESHOLDS):
+        means = {images: _mean(values[index], resamples) for images, values in scores.items()}
+        cells = {"images": Cell(scores["marked"].shape[2])}
+        cells |= {images: estimate(draws, ".3f") for images, draws in means.items()}
+        cells["gain"] = estimate(means["recovered"] - means["marked"], "+.3f")
+        yield Row(group, f"{estimator}, PCK@{threshold}", cells)
+
+
+def training_rows(scores: Mapping[str, Scores], resamples: int) -> Iterator[Row]:
+    """`scores` are on the same bare photos, by what the networks were trained on."""
+    for index, threshold in enumerate(THRESHOLDS):
+        group = f"PCK@{threshold}"
+        means = {images: _mean(values[index], resamples) for images, values in scores.items()}
+        for images, values in scores.items():
+            seeds = {f"seed {seed}": Cell(value, ".3f") for seed, value in enumerate(values[index].mean(axis=1))}
+            yield Row(group, images, {"mean": estimate(means[images], ".3f"), **seeds})
+        gap, gain = means["bare"] - means["marked"], means["recovered"] - means["marked"]
+        yield Row(group, "gap: bare less marked", {"mean": estimate(gap, "+.3f")})
+        yield Row(group, "gain: recovered less marked", {"mean": estimate(gain, "+.3f")})
+        yield Row(group, "gap closed", {"mean": share_of_gap(gain, gap)})
+
+
+def _mean(values: np.ndarray, resamples: int) -> Draws:
+    seeds, images = values.shape
+    return crossed_mean(values, resampling(seeds, resamples, "seeds"), resampling(images, resamples, "inputs"))

@@ -1,0 +1,95 @@
+"""The rows of Tables 1 and 2, and of quality by source and skin tone."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from barehand.evidence.contest import Contest, Entry
+from barehand.evidence.layout import FLOOR, INPUT
+from barehand.metrics.bootstrap import Draws, interval, ratio
+from barehand.metrics.distances import MIN_COUNT
+from barehand.metrics.skin import TONES, skin_tone
+from barehand.report.figures import Cell, Row, estimate
+from barehand.sources.sample import Sample
+
+UNPAIRED = ("cyclegan", "cut")
+Entries = Mapping[str, Entry]
+
+
+def share_of_gap(part: Draws, gap: Draws) -> Cell:
+    """A share of a gap that may be 0 has no bounds."""
+    return estimate(ratio(part, gap), ".1%") if interval(gap)[1] > 0 else Cell("no clear gap")
+
+
+def distance_rows(contest: Contest, entries: Entries) -> Iterator[Row]:
+    """`entries` hold the input and the floor. The gap is how far a KID lies above the floor's."""
+    for extractor in contest.bare.features:
+        kids = {method: contest.kid(entry, extractor) for method, entry in entries.items()}
+        gaps = {method: kid - kids[FLOOR] for method, kid in kids.items()}
+        unpaired = [gaps[method] for method in UNPAIRED if method in gaps]
+        for method, entry in entries.items():
+            cells = {"images": Cell(len(entry)), **_distances(contest, entry, extractor, kids[method])}
+            if method not in (INPUT, FLOOR):
+                cells["against the input"] = Cell(contest.verdict(kids[INPUT], kids[method], len(entry)))
+                cells["gap closed"] = share_of_gap(gaps[INPUT] - gaps[method], gaps[INPUT])
+            if unpaired and method not in (INPUT, FLOOR, *UNPAIRED):
+                cells["gap left, of the best unpaired"] = share_of_gap(gaps[method], np.min(unpaired, axis=0))
+            yield Row(extractor, method, cells)
+
+
+def psnr_rows(group: str, contest: Contest, entries: Entries) -> Iterator[Row]:
+    for method, entry in entries.items():
+        if method != FLOOR and (count := int(np.isfinite(entry.psnr).sum())):
+            yield Row(group, method, {"images": Cell(count), "PSNR (dB)": estimate(contest.psnr(entry), ".1f")})
+
+
+def variant_rows(contest: Contest, entries: Entries, full: str) -> Iterator[Row]:
+    """Each variant, and its paired difference from the full method."""
+    for extractor in contest.bare.features:
+        kids = {variant: contest.kid(entry, extractor) for variant, entry in entries.items()}
+        for variant, entry in entries.items():
+            cells = {"images": Cell(len(entry)), **_distances(contest, entry, extractor, kids[variant])}
+            if variant != full:
+                cells["KID less full's"] = estimate(kids[variant] - kids[full], "+.2g")
+            if np.isfinite(entry.psnr).any():
+                cells["PSNR (dB)"] = Cell(float(np.nanmean(entry.psnr)), ".1f")
+                if variant != full:
+                    cells["PSNR less full's"] = estimate(contest.psnr(entry) - contest.psnr(entries[full]), "+.2f")
+            yield Row(extractor, variant, cells)
+
+
+def quality_rows(name: str, contest: Contest, inputs: Sequence[Sample], before: Entry, after: Entry) -> Iterator[Row]:
+    """KID is the first extractor's. Only a twin shows a marked hand's own skin."""
+    sources, tones = np.array([sample.source for sample in inputs]), np.array([_tone(sample) for sample in inputs])
+    groups = {f"source {source}": sources == source for source in sorted(set(sources))}
+    groups |= {f"{tone} skin": tones == tone for tone in TONES if any(tones)}
+    extractor = next(iter(contest.bare.features))
+    for group, among in groups.items():
+        kids, count = [contest.kid(entry, extractor, among) for entry in (before, after)], int(among.sum())
+        cells = {"images": Cell(count)}
+        if np.isfinite(before.psnr[among]).any():
+            cells["PSNR before"] = Cell(float(np.nanmean(before.psnr[among])), ".1f")
+            cells["PSNR after"] = estimate(contest.psnr(after, among), ".1f")
+        if (verdict := contest.verdict(kids[0], kids[1], count)) != "too few":
+            cells |= {"KID before": Cell(kids[0][0], ".3g"), "KID after": estimate(kids[1], ".3g")}
+        yield Row(name, group, cells | {"KID's verdict": Cell(verdict)})
+
+
+def worst_first(contest: Contest, entry: Entry) -> np.ndarray:
+    """By the error against the twin; without twins, by how far the last extractor puts the nearest bare hand."""
+    if (paired := np.flatnonzero(np.isfinite(entry.psnr))).size:
+        return paired[np.argsort(entry.psnr[paired])]
+    ours, bare = (list(e.features.values())[-1] for e in (entry, contest.bare))
+    return np.argsort([-np.linalg.norm(bare - features, axis=1).min() for features in ours])
+
+
+def _distances(contest: Contest, entry: Entry, extractor: str, kid: Draws) -> dict[str, Cell]:
+    if min(len(entry), len(contest.bare)) < MIN_COUNT:
+        return {"FID": Cell("too few"), "KID": Cell("too few")}
+    return {"FID": Cell(contest.fid(entry, extractor), ".1f"), "KID": estimate(kid, ".3g")}
+
+
+def _tone(sample: Sample) -> str:
+    twin = sample.pixels("twin")
+    hand = None if twin is None else sample.silhouette(len(twin))
+    return skin_tone(twin, hand) if twin is not None and hand is not None and hand.any() else ""

@@ -1,0 +1,58 @@
+from collections.abc import Iterator, Sequence
+
+from barehand.errors import BarehandError
+from barehand.evidence.estimators import Estimator, mediapipe, pose_network
+from barehand.evidence.layout import INPUTS, OURS, OUTPUTS, POSE_NETWORKS, input_sets, read_table
+from barehand.evidence.marking import twins
+from barehand.evidence.pose_tables import has_truth, recovery_rows, scored, training_rows
+from barehand.evidence.settings import Settings
+from barehand.metrics.pck import has_pose
+from barehand.report.figures import Row, Section, save_sections
+from barehand.stages.devices import device_of
+from barehand.stages.job import Job
+
+ON_RECOVERY = (
+    "Thresholds are in hand sizes. Truth is the bare twin's labels, or those of a source in measured_labels; other "
+    "hands are left out. A hand that MediaPipe does not find misses every keypoint. The pose networks are those "
+    f"trained on bare photos, and {OURS} recovers."
+)
+ON_TRAINING = (
+    "{backbone} at {size} px, trained for {steps} steps of {batch} crops on the same photos with synthetic markers, "
+    "recovered, or bare. It is tested on {count} held-out bare photos, of {sources}. "
+    "Intervals resample both photos and seeds."
+)
+
+
+def run(job: Job, settings: Settings) -> None:
+    networks = {
+        images: [pose_network(folder, device_of(job)) for folder in sorted((POSE_NETWORKS / images).iterdir())]
+        for images in ("marked", "recovered", "bare")
+    }
+    if not (bare := list(filter(has_pose, read_table(INPUTS / "bare")))):
+        raise BarehandError("the pose evidence needs held-out bare hands that have keypoints")
+    scores = {images: scored(seeds, bare) for images, seeds in networks.items()}
+    training = list(training_rows(scores, settings.resamples))
+    sources = ", ".join(sorted({sample.source for sample in bare}))
+    note = ON_TRAINING.format(count=len(bare), sources=sources, **vars(settings.pose), **vars(settings.pose.schedule))
+    recovery = list(_recovery(networks["bare"], settings))
+    sections = [
+        Section("Training a pose network", ("score", "trained on"), training, [note]),
+        Section("Pose before and after recovery", ("set", "estimator"), recovery, [ON_RECOVERY]),
+    ]
+    save_sections(sections, job.out)
+
+
+def _recovery(networks: Sequence[Estimator], settings: Settings) -> Iterator[Row]:
+    for name, inputs in input_sets().items():
+        marked, recovered = (
+            [sample for sample in samples if has_truth(sample, settings.measured_labels)]
+            for samples in (inputs, read_table(OUTPUTS / name / OURS))
+        )
+        if not marked:
+            continue
+        images = {"marked": marked, "recovered": recovered}
+        if all(sample.twin for sample in marked):
+            images["bare"] = list(twins(marked))
+        for estimator, seeds in (("MediaPipe", [mediapipe]), ("pose network", networks)):
+            scores = {kind: scored(seeds, samples) for kind, samples in images.items()}
+            yield from recovery_rows(name, estimator, scores, settings.resamples)
