@@ -23,8 +23,8 @@ from barehand.release.registry import Registry
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from s3_servers import WEED, seaweed, serving, strict_moto
 
-DATASETS = {"large": (4, 128), "small": (200, 0.5)}  # how many shards, of how many MB
-VERSIONS = 50
+DATASETS = {"large": (4, 128), "small": (100, 0.5)}  # how many shards, of how many MB
+VERSIONS = 30
 ROUNDS = 3
 BAREHAND = Path(sys.executable).with_name("barehand")
 PLAIN = """

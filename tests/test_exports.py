@@ -177,7 +177,7 @@ def test_hugging_face_reads_parquet(pulled, split):
     import datasets
 
     out = pulled(split=split)
-    loaded = datasets.load_dataset(str(out), data_files=split and {split: f"data/{split}-*"})
+    loaded = datasets.load_dataset(str(out))
     assert loaded.num_rows == ({"test": 3} if split else {"train": 7, "test": 3})
     for record in (record for part in loaded.values() for record in part):
         row = BY_ID[record["id"]]
@@ -234,7 +234,7 @@ def test_an_interrupted_export_is_not_whole_and_downloads_nothing_twice(pulled, 
     with monkeypatch.context() as dying, pytest.raises(ZeroDivisionError):
         dying.setattr(writing, "_write", lambda *_: 1 / 0)
         pulled("yolo")
-    with pytest.raises(BarehandError, match="export was interrupted"):
+    with pytest.raises(BarehandError, match="pull was interrupted"):
         verify(tmp_path / "out")
     monkeypatch.delattr(Folder, "stream")
     assert verify(pulled("yolo")).held.rows == {"train": 6, "test": 3}
@@ -297,3 +297,10 @@ def test_a_release_of_format_1_is_pulled_verified_exported_and_loaded(tmp_path, 
     (old / "README.md").unlink()
     pull(registry, version, old)
     assert verify(old).files == version.files
+
+
+def test_a_new_version_follows_one_of_format_1(demo, tmp_path):
+    url = shutil.copytree(FORMAT_1, tmp_path / "registry")
+    Registry(str(url), "hands").publish(make_release(tmp_path, demo, [crop(0)]), None)
+    printed = run("barehand", "versions", "hands", "--from", url)
+    assert "v2" in printed and "rows: test 1 -> none; train 2 -> 1" in printed and "weights 000000000000 -> " in printed

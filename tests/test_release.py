@@ -84,7 +84,7 @@ def check_versions(url, tmp_path):
         pulled(registry, tmp_path / "damaged", "v1")
     assert not list((tmp_path / "damaged/data").iterdir())
     (damage,) = registry.damage()
-    assert damage.startswith(f"v1/{SHARD} does not match")
+    assert damage.startswith(f"v1: {SHARD} does not match")
 
 
 def test_versions_in_a_folder(tmp_path):

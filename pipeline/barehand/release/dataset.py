@@ -1,7 +1,7 @@
 """A published dataset for torch's DataLoader."""
 
-import hashlib
 from bisect import bisect_right
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
@@ -15,10 +15,9 @@ from torch.utils.data import Dataset
 
 from barehand.hand.skeleton import JOINTS
 from barehand.media.images import decode_png
-from barehand.release.pull import pull
 from barehand.release.registry import Registry
 from barehand.release.rows import SCORES
-from barehand.store.files import cache_folder
+from barehand.store.files import cache_folder, remove_partials
 from barehand.store.shards import open_shard
 
 TEXTS = ["id", "source", "licence", "split", "domain", "side"]
@@ -33,12 +32,13 @@ UNKNOWN = {
 
 def load_dataset(url: str, name: str, version: str | None, split: str | None) -> "Hands":
     registry = Registry(url, name)
-    manifest = registry.find(version)
-    # Named by content: two buckets may each have a `hands@v1`.
-    folder = cache_folder() / "datasets" / f"{name}-{hashlib.sha256(repr(manifest.files).encode()).hexdigest()[:16]}"
+    # Named by content, so that versions share what did not change.
+    shards = [replace(shard, path=f"{shard.sha256}.parquet") for shard in registry.find(version).shards(split)]
+    folder = cache_folder() / "datasets" / name
     with FileLock(f"{folder}.lock"):  # every rank of a training job calls this at once
-        pull(registry, manifest, folder, split=split)
-    return Hands([folder / file.path for file in manifest.shards(split)])
+        remove_partials(folder)
+        registry.fetch(shards, folder)
+    return Hands([folder / shard.path for shard in shards])
 
 
 class Hands(Dataset[dict[str, Any]]):

@@ -53,7 +53,7 @@ class Pulled:
 
     format: str
     rows: dict[str, int]  # by split
-    files: list[File]  # none while an export is unfinished
+    files: list[File]  # none until it has finished
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class Manifest:
 
     def shards(self, split: str | None = None) -> list[File]:
         """Those of one split, or of all."""
+        if split is not None and split not in self.rows:
+            raise BarehandError(f"the dataset has no split {split}; it has {', '.join(self.rows)}")
         return [file for file in self.files if file.split and split in (None, file.split)]
 
     def summary(self) -> str:
@@ -125,7 +127,7 @@ def verify(folder: Path) -> Manifest:
 def problems(folder: Path, held: Pulled) -> list[str]:
     """Checks every listed file, and that no other shard would be read along with them."""
     if not held.files:
-        return [f"its {held.format} export was interrupted"]
+        return ["its pull was interrupted"]
     with ThreadPoolExecutor() as pool:
         found = pool.map(lambda file: file.problem_in(folder), held.files)
     damaged = [f"{file.path} {problem}" for file, problem in zip(held.files, found, strict=True) if problem]

@@ -6,6 +6,7 @@ its manifest does, and the manifest is written last and only if absent.
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
@@ -72,13 +73,16 @@ class Registry:
 
     def damage(self) -> list[str]:
         """A line for each stored file that is missing or changed. One that versions share is read once."""
-        named = {
-            self._key(file): replace(file, path=f"{manifest.about['version']}/{file.path}")
-            for manifest in self.versions()
-            for file in manifest.files
-        }
-        found = _transfer("verify", list(named.values()), lambda file: self._read(file, lambda chunk: None))
-        return sorted(filter(None, found))
+        holders: dict[File, list[str]] = defaultdict(list)
+        for manifest in self.versions():
+            for file in manifest.files:
+                holders[file].append(manifest.about["version"])
+
+        def check(file: File) -> str | None:
+            problem = self._read(file, lambda chunk: None)
+            return problem and f"{', '.join(holders[file])}: {problem}"
+
+        return sorted(filter(None, _transfer("verify", list(holders), check)))
 
     def _download(self, file: File, out: Path) -> None:
         with atomic(out / file.path) as partial, partial.open("wb") as copy:

@@ -27,8 +27,6 @@ class Remote(Protocol):
 
     def stream(self, key: str) -> Iterator[bytes]: ...
 
-    def download(self, key: str, path: Path) -> None: ...
-
     def upload(self, path: Path, key: str) -> None: ...
 
     def claim(self, key: str, content: bytes) -> bool:
@@ -69,9 +67,6 @@ class Folder:
         with (self.root / key).open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
-
-    def download(self, key: str, path: Path) -> None:
-        shutil.copyfile(self.root / key, path)
 
     def upload(self, path: Path, key: str) -> None:
         with atomic(self.root / key) as partial:

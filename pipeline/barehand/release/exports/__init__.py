@@ -14,6 +14,6 @@ EXPORTS = [
 FORMATS = ["parquet", *EXPORTS]
 
 
-def checked_format(name: str) -> None:
+def check_format(name: str) -> None:
     if name not in FORMATS:
         raise BarehandError(f"there is no format named {name!r}; choose from {', '.join(FORMATS)}")
