@@ -7,16 +7,14 @@ import pytest
 from barehand import __version__
 from barehand.errors import BarehandError
 from barehand.store.scratch import resumable
-from barehand.workspace.create import profile_params, workspace_graph
+from barehand.workspace.create import profile_params, upgrade, workspace_graph
+from barehand.workspace.deployments import read_definitions
 from barehand.workspace.documents import read_yaml, write_yaml
 from barehand.workspace.params import checked_params, load_params
 from support import ROOT, run, set_params, write_coco, write_images
 
 
-@pytest.fixture
-def lab(tmp_path):
-    run("barehand", "init", tmp_path / "lab")
-    return tmp_path / "lab"
+pytest_plugins = ["tiny"]
 
 
 def test_the_paper_profile_holds_the_papers_values():
@@ -73,6 +71,25 @@ def test_an_upgrade_adds_new_keys_and_keeps_the_users_values(lab, tmp_path):
     run("barehand", "init", lab, "--upgrade")
     assert vars(load_params(lab)) == vars(expected) | {"barehand": __version__}
     assert "compact" in read_yaml(lab / "dvc.yaml")["stages"]
+
+
+def test_an_upgrade_writes_prefect_yaml_only_if_there_is_none(lab):
+    deployments = lab / "prefect.yaml"
+    assert read_definitions(lab).workspace == "my-lab"
+    edited = deployments.read_text().replace("0 2 * * *", "30 1 * * *")
+    deployments.write_text(edited)
+    upgrade(lab)
+    assert deployments.read_text() == edited and "30 1" in edited
+
+    deployments.unlink()  # as in a workspace of 0.1.0
+    with pytest.raises(BarehandError, match="--upgrade"):
+        read_definitions(lab)
+    upgrade(lab)
+    assert read_definitions(lab).parameters.retry_seconds == [10, 60, 300]
+
+    deployments.write_text(edited.replace("retry_seconds", "retries"))
+    with pytest.raises(BarehandError, match=r"(?s)prefect\.yaml has errors.*parameters\.retries: unknown key"):
+        read_definitions(lab)
 
 
 def test_add_source_records_what_it_can_read_and_refuses_the_rest(lab, tmp_path):

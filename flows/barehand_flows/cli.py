@@ -8,6 +8,13 @@ import typer
 
 from barehand.cli.exits import run_app
 
+# The temporary server needs more than Prefect's 20 seconds on a busy machine, and logs tracebacks of its own when it
+# is stopped in the middle of a write.
+TEMPORARY_SERVER = {
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
+    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+}
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -29,6 +36,7 @@ def run() -> None:
 
     require_sources(load_params())  # before Prefect's slow start
     parameters = read_definitions().parameters
+    os.environ.update(TEMPORARY_SERVER | os.environ)
 
     from prefect.utilities.templating import apply_values
 
