@@ -21,6 +21,7 @@ from barehand.release.manifest import File, Manifest
 from barehand.release.registry import Registry
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import conftest  # noqa: F401  (puts dummy keys in place of the user's)
 from s3_servers import WEED, seaweed, serving, strict_moto
 
 DATASETS = {"large": (4, 128), "small": (100, 0.5)}  # how many shards, of how many MB
@@ -80,14 +81,6 @@ def main(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in [name for name in os.environ if name.startswith(("AWS_PROFILE", "AWS_ENDPOINT", "AWS_SESSION"))]:
-        del os.environ[name]
-    os.environ.update(
-        AWS_ACCESS_KEY_ID="bench",
-        AWS_SECRET_ACCESS_KEY="bench",
-        AWS_DEFAULT_REGION="us-east-1",
-        AWS_EC2_METADATA_DISABLED="true",
-    )
     with TemporaryDirectory() as scratch, seaweed(Path(scratch)) if WEED else serving(strict_moto()) as url:
         os.environ["AWS_ENDPOINT_URL"] = url
         main(Path(scratch, "out"))

@@ -38,14 +38,14 @@ def test_doubtful_rows_are_left_out_and_counted(demo, tmp_path):
     assert table.changed_share.tolist() == pytest.approx([0, 12 * SIZE / 64**2])
     studio = verify(folder).about["sources"]["studio"]
     assert (studio["rows"], studio["doubtful"]) == (2, 2)
-    assert "| 2 | 2 (1 much of the hand is invented, 1 small hand) | CC-BY-4.0 |" in (folder / "README.md").read_text()
+    assert "| 2 | 2 (much of the hand is invented: 1; small hand: 1) |" in (folder / "README.md").read_text()
 
 
 @pytest.mark.parametrize("is_labelled", [True, False])
 def test_a_row_is_doubtful_if_its_fingers_moved(studio, is_labelled):
     matte = encode_png(np.pad(np.full((2, 2), 255, np.uint8), 95))
     drifts = []
-    for photo in render_photos(replace(studio, size=192), "bare", "bare", range(4)):
+    for photo in render_photos(replace(studio, size=192), "bare", "bare", range(12)):
         photo = replace(photo, affine=np.eye(2, 3), matte=matte, keypoints=photo.keypoints if is_labelled else None)
         moved = replace(photo, image=encode_png(np.roll(photo.decoded_image(), 16, axis=1)))
         same, shifted = scores(photo, photo, 1.5), scores(photo, moved, 1.5)

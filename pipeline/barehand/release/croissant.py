@@ -1,4 +1,4 @@
-"""A dataset's Croissant 1.0 metadata. It has no date or address, so that the same content gives the same bytes."""
+"""A dataset's Croissant 1.1 metadata. It has no date or address, so that the same content gives the same bytes."""
 
 import json
 from typing import Any
@@ -8,9 +8,11 @@ import pyarrow as pa
 from barehand.release.manifest import Manifest
 from barehand.release.rows import COLUMNS, PICTURES, SCHEMA
 
-CROISSANT_TERMS = """arrayShape citeAs column containedIn extract field fileProperty fileObject fileSet format includes
-    isArray isLiveDataset jsonPath key md5 parentField path recordSet references regex repeated replace separator
-    source subField transform"""
+CROISSANT_TERMS = """
+    arrayShape citeAs column containedIn equivalentProperty extract field fileObject fileProperty fileSet format
+    includes isArray isLiveDataset jsonPath key md5 parentField path recordSet references regex repeated replace
+    samplingRate separator source subField transform
+"""
 CONTEXT = {
     "@language": "en",
     "@vocab": "https://schema.org/",
@@ -29,7 +31,7 @@ DATA_TYPES = {pa.string(): "sc:Text", pa.int32(): "sc:Integer", pa.int64(): "sc:
 
 def croissant(release: Manifest) -> str:
     sources = release.about["sources"].values()
-    fields = [_field(column) for column in SCHEMA if column.name != "mano"]  # Croissant's readers fail on null records
+    fields = [_field(column) for column in SCHEMA if column.name != "mano"]  # a record, null in most rows
     description = {
         "@context": CONTEXT,
         "@type": "sc:Dataset",
