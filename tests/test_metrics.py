@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -9,11 +10,12 @@ from torch_fidelity.metric_fid import fid_features_to_statistics, fid_statistics
 from torch_fidelity.metric_kid import kid_features_to_metric
 
 from barehand.errors import BarehandError
-from barehand.metrics import features
+from barehand.metrics import distances, features
 from barehand.metrics.comparison import census, masked_images
 from barehand.metrics.distances import fid, kid
 from barehand.metrics.features import Extractor
 from barehand.metrics.paired import psnr
+from barehand.pretrained import pretrained
 from support import run, write_coco, write_images
 
 CPU = torch.device("cpu")
@@ -28,7 +30,8 @@ def feature_sets(count, dimensions):
 
 
 @pytest.mark.parametrize(("count", "dimensions"), [(600, 64), (100, 384)])
-def test_fid_and_kid_match_torch_fidelity(count, dimensions):
+def test_fid_and_kid_match_torch_fidelity(count, dimensions, monkeypatch):
+    monkeypatch.setattr(distances, "KID_SHARED_KERNEL_COUNT", 500)  # one case on each side of it
     a, b = feature_sets(count, dimensions)
     tensors, ours = [torch.from_numpy(a), torch.from_numpy(b)], kid(a, b)
     theirs = fid_statistics_to_metric(*map(fid_features_to_statistics, tensors), verbose=False)
@@ -72,6 +75,15 @@ def test_features_tell_images_apart_and_are_cached(renders, tmp_path, monkeypatc
     assert first.shape == (2, width) and not np.allclose(first[0], first[1], atol=0.01)
     extractor.network = None
     np.testing.assert_array_equal(extractor(images), first)
+
+
+def test_the_quick_inception_gives_the_published_networks_features(renders, tmp_path, monkeypatch):
+    monkeypatch.setattr(features, "cache_folder", lambda: tmp_path)
+    name, image = "inception_v3.tv_in1k", cv2.resize(renders["bare"][0].pixels("image"), (299, 299))
+    network = pretrained(name, num_classes=0)
+    mean, std = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
+    expected = network(((torch.tensor(image) / 255 - mean) / std).permute(2, 0, 1)[None])
+    np.testing.assert_allclose(Extractor(name, CPU, "float32")([image]), expected, atol=1e-3)
 
 
 def test_the_fid_inception_loads_its_weights_without_unrestricted_pickle(renders, tmp_path, monkeypatch):

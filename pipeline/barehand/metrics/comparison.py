@@ -1,6 +1,7 @@
 """How close each translator brings a domain to bare hands."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from barehand.metrics.distances import MIN_COUNT, distances
 from barehand.metrics.features import BATCH, Extractor
 from barehand.metrics.paired import psnr
+from barehand.progress import progress
 from barehand.sources.sample import Sample
 
 Scores = dict[str, Any]
@@ -17,7 +19,7 @@ Features = dict[str, np.ndarray]  # [N, D] by the name of their extractor
 UNHARMED_PSNR = 45
 
 
-def masked_images(samples: Sequence[Sample]) -> Iterator[np.ndarray]:
+def masked_images(samples: Iterable[Sample]) -> Iterator[np.ndarray]:
     """Each image on black outside its silhouette. One that has no silhouette stays as it is."""
     for sample in samples:
         image = sample.decoded_image()
@@ -30,11 +32,11 @@ def census(samples: Sequence[Sample]) -> dict[str, int]:
     return {"count": len(samples), "unmasked": unmasked}
 
 
-def masked_features(samples: Sequence[Sample], extractors: Sequence[Extractor]) -> Features:
+def masked_features(samples: Iterable[Sample], extractors: Sequence[Extractor]) -> Features:
     """Each image is decoded and masked once, for all extractors."""
     parts: dict[str, list[np.ndarray]] = {extractor.name: [] for extractor in extractors}
-    for start in range(0, len(samples), BATCH):
-        images = list(masked_images(samples[start : start + BATCH]))
+    remaining = masked_images(samples)
+    while images := list(islice(remaining, BATCH)):
         for extractor in extractors:
             parts[extractor.name].append(extractor(images))
     return {name: np.concatenate(batches) for name, batches in parts.items()}
@@ -46,7 +48,9 @@ def feature_distances(a: Features, b: Features) -> Scores:
 
 
 def set_distances(a: Sequence[Sample], b: Sequence[Sample], extractors: Sequence[Extractor]) -> Scores:
-    return feature_distances(masked_features(a, extractors), masked_features(b, extractors)) if a and b else {}
+    if min(len(a), len(b)) < MIN_COUNT:
+        return {}
+    return feature_distances(*(masked_features(_with_progress(samples), extractors) for samples in (a, b)))
 
 
 def unharmed_share(bare: Sequence[Sample], outputs: Sequence[Sample]) -> float:
@@ -59,3 +63,10 @@ def unharmed_share(bare: Sequence[Sample], outputs: Sequence[Sample]) -> float:
         )
 
     return fmean(map(is_unharmed, bare, outputs))
+
+
+def _with_progress(samples: Sequence[Sample]) -> Iterator[Sample]:
+    with progress("features", len(samples), "images") as bar:
+        for sample in samples:
+            yield sample
+            bar.update()

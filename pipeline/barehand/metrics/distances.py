@@ -6,6 +6,7 @@ import numpy as np
 
 KID_SUBSETS = 100
 KID_SUBSET_SIZE = 1000
+KID_SHARED_KERNEL_COUNT = 5000
 # FID falls as sets grow. Below this count it can only be compared at equal counts.
 FID_TRUSTED_COUNT = 2048
 MIN_COUNT = 4
@@ -33,10 +34,10 @@ def kid(a: np.ndarray, b: np.ndarray, seed: int = 0) -> Kid:
     """Subsets hold at most half of the smaller set, so that they differ and the spread means something."""
     size = min(KID_SUBSET_SIZE, len(a) // 2, len(b) // 2)
     rng = np.random.RandomState(seed)  # draws the subsets that torch-fidelity draws
-    estimates = [
-        _squared_mmd(*(x[rng.choice(len(x), size, replace=False)].astype(np.float64) for x in (a, b)))
-        for _ in range(KID_SUBSETS)
-    ]
+    subsets = np.array([[rng.choice(len(x), size, replace=False) for x in (a, b)] for _ in range(KID_SUBSETS)])
+    # The subsets of small sets overlap so much that one kernel for all of them is several times less work.
+    groups = np.split(subsets, 1 if max(len(a), len(b)) <= KID_SHARED_KERNEL_COUNT else KID_SUBSETS)
+    estimates = np.concatenate([_squared_mmds(a, b, group) for group in groups])
     return Kid(float(np.mean(estimates)), float(np.std(estimates)), size)
 
 
@@ -50,8 +51,23 @@ def distances(a: np.ndarray, b: np.ndarray) -> dict[str, float]:
     }
 
 
-def _squared_mmd(a: np.ndarray, b: np.ndarray) -> float:
-    count, dimensions = a.shape
-    aa, bb, ab = ((x @ y.T / dimensions + 1) ** 3 for x, y in ((a, a), (b, b), (a, b)))
-    within = (aa.sum() - aa.trace() + bb.sum() - bb.trace()) / (count * (count - 1))
-    return within - 2 * ab.mean()
+def _squared_mmds(a: np.ndarray, b: np.ndarray, subsets: np.ndarray) -> np.ndarray:
+    """An estimate for each of [S, 2, size] pairs of subsets, which are indices into `a` and `b`."""
+    size = subsets.shape[2]
+    (x, in_x), (y, in_y) = _drawn(a, subsets[:, 0]), _drawn(b, subsets[:, 1])
+    within = _kernel_sums(x, in_x, x, in_x) + _kernel_sums(y, in_y, y, in_y)
+    return within / (size * (size - 1)) - 2 * _kernel_sums(x, in_x, y, in_y) / size**2
+
+
+def _kernel_sums(x: np.ndarray, in_x: np.ndarray, y: np.ndarray, in_y: np.ndarray) -> np.ndarray:
+    """The cubic kernel, summed over each pair of subsets. No row is paired with itself."""
+    kernel = (x @ y.T / x.shape[1] + 1) ** 3
+    if x is y:
+        np.fill_diagonal(kernel, 0)
+    return ((in_x @ kernel) * in_y).sum(axis=1)
+
+
+def _drawn(features: np.ndarray, subsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that any subset holds, and for each subset a 1 for each of its own."""
+    rows = np.unique(subsets)
+    return features[rows].astype(np.float64), np.array([np.isin(rows, subset) for subset in subsets], float)

@@ -28,6 +28,7 @@ class Extractor:
         self.precision = precision or ("bfloat16" if has_bfloat16(device) else "float32")
         self.network = (_FidInception() if name == FID_INCEPTION else _TimmFeatures(name)).eval()
         self.about = {"sha256": weights_digest(self.network), "precision": self.precision}
+        _fold_batch_norms(self.network)
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def __call__(self, images: Iterable[np.ndarray]) -> np.ndarray:
@@ -49,6 +50,15 @@ def shared_extractor(name: str, device: str, precision: str | None = None) -> Ex
     return Extractor(name, pick_device(device), precision)
 
 
+def _fold_batch_norms(network: nn.Module) -> None:
+    """The same function without an eighth of Inception's time, and with one rounding a layer instead of two."""
+    from timm.layers import ConvNormAct  # slow to import
+
+    for block in list(network.modules()):
+        if isinstance(block, ConvNormAct) and isinstance(block.bn, nn.BatchNorm2d):
+            block.conv, block.bn = nn.utils.fuse_conv_bn_eval(block.conv, block.bn), block.bn.act
+
+
 class _TimmFeatures(nn.Module):
     """A classifier's pooled features, or a ViT's class token, after one antialiased resize."""
 
@@ -59,9 +69,9 @@ class _TimmFeatures(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         size = self.trained_on["input_size"][1:]
-        unit = nn.functional.interpolate(images / 255, size, mode="bicubic", antialias=True).clamp(0, 1)
+        unit = nn.functional.interpolate(images / 255, size, mode="bicubic", antialias=True).clamp_(0, 1)
         mean, std = (unit.new_tensor(self.trained_on[key]).view(3, 1, 1) for key in ("mean", "std"))
-        return self.network((unit - mean) / std)
+        return self.network(unit.sub_(mean).div_(std))
 
 
 class _FidInception(nn.Module):

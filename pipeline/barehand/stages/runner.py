@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import sqlite3
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def run_stage(address: str) -> None:
             stage = repo.stage.get_target(address)
             out, deps = Path(stage.outs[0].fs_path), _dep_hashes(stage)
             require_intact(repo, [Path(path) for path in deps])
-    except DvcException as error:
+    except (DvcException, sqlite3.Error) as error:
         raise BarehandError(f"stage {address}: {error}") from error
 
     name, _, key = address.partition("@")

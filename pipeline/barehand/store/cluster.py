@@ -62,7 +62,7 @@ def _join(address: str) -> None:
         raise NetworkError(f"cannot reach the Ray cluster at {address}: {error}") from error
     try:
         ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
-    except (RuntimeError, ValueError, ImportError) as error:
+    except (RuntimeError, ValueError, ImportError, ray.exceptions.RayError) as error:
         raise BarehandError(f"cannot join the Ray cluster at {address}: {error}") from error
 
 

@@ -1,0 +1,94 @@
+"""`barehand evaluate` against torch-fidelity's way (float32, `sqrtm`), with the same network, from the same files.
+
+python benchmarks/evaluate.py [IMAGES_A_SET]
+
+Both are timed from loading the network to FID and KID. Under 2,048 images, `sqrtm` is much of the baseline's time.
+"""
+
+import json
+import os
+import sys
+import time
+from contextlib import redirect_stdout
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import scipy.linalg
+import timm
+import torch
+from PIL import Image
+from torch_fidelity.metric_kid import kid_features_to_metric
+
+from barehand.cli.tools import MARGIN, SIZE, evaluate
+from barehand.config import Domain
+from barehand.hand.open_hand import open_hand_folder
+from barehand.media.images import encode_png
+from barehand.metrics.comparison import masked_images
+from barehand.render.photo_sets import render_table
+from barehand.render.priors import Studio
+from barehand.sources.crops import read_samples
+from barehand.store.shards import shards_in
+
+NETWORK = "inception_v3.tv_in1k"
+THEIR_BATCH = 64
+
+
+def write_hands(domain: Domain, count: int, folder: Path) -> Path:
+    """Rendered hands, already masked, so that both ways see the same pixels."""
+    render_table(Studio(open_hand_folder(), SIZE, MARGIN, seed=0), domain, domain, count, folder / "table")
+    (folder / "images").mkdir()
+    for index, image in enumerate(masked_images(read_samples(shards_in(folder / "table")))):
+        (folder / f"images/{index:06d}.png").write_bytes(encode_png(image))
+    return folder / "images"
+
+
+def theirs(a: Path, b: Path) -> tuple[float, float]:
+    network = timm.create_model(NETWORK, pretrained=True, num_classes=0).eval()
+    x, y = (their_features(network, sorted(folder.iterdir())) for folder in (a, b))
+    cov_x, cov_y = (np.cov(features, rowvar=False) for features in (x, y))
+    root = scipy.linalg.sqrtm(cov_x @ cov_y).real
+    fid = np.square(x.mean(axis=0) - y.mean(axis=0)).sum() + np.trace(cov_x + cov_y - 2 * root)
+    kid = kid_features_to_metric(
+        *map(torch.from_numpy, (x, y)), kid_subset_size=min(1000, len(x) // 2), rng_seed=0, verbose=False
+    )
+    return fid, kid["kernel_inception_distance_mean"]
+
+
+@torch.no_grad()
+def their_features(network: torch.nn.Module, files: list[Path]) -> np.ndarray:
+    config, features = network.pretrained_cfg, []
+    mean, std = (torch.tensor(config[key]).view(3, 1, 1) for key in ("mean", "std"))
+    for start in range(0, len(files), THEIR_BATCH):
+        pixels = np.stack([np.array(Image.open(file)) for file in files[start : start + THEIR_BATCH]])
+        unit = torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous() / 255
+        unit = torch.nn.functional.interpolate(unit, config["input_size"][1:], mode="bicubic", antialias=True)
+        features.append(network((unit.clamp(0, 1) - mean) / std))
+    return torch.cat(features).numpy()
+
+
+def ours(a: Path, b: Path) -> tuple[float, float]:
+    with redirect_stdout(StringIO()) as printed:
+        evaluate(a, b, [NETWORK], as_json=True)
+    scores = json.loads(printed.getvalue())["extractors"][NETWORK]
+    return scores["fid"], scores["kid"]
+
+
+def main(count: int, scratch: Path) -> None:
+    marked, bare = (write_hands(domain, count, scratch / domain) for domain in ("markers", "bare"))
+    os.environ["XDG_CACHE_HOME"] = str(scratch)  # no features yet. timm found its own cache on import
+    results = {}
+    for name, way in {"torch-fidelity's way": theirs, "barehand": ours, "barehand, both sets cached": ours}.items():
+        start, cpu_start = time.perf_counter(), time.process_time()
+        fid, kid = way(marked, bare)
+        seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+        results[name] = seconds, fid
+        print(f"{name}: {seconds:.1f} s ({cpu_seconds:.1f} of CPU), FID {fid:.3f}, KID {kid:.5f}", flush=True)
+    (slow, their_fid), (quick, our_fid), _ = results.values()
+    print(f"{count} against {count}: {slow / quick:.2f} times as fast, FID {abs(our_fid / their_fid - 1):.2%} apart")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 64, Path(scratch))
