@@ -11,7 +11,7 @@ from barehand.errors import BarehandError
 from barehand.store.files import atomic
 
 MIRRORS = Path(".scratch/mirrors")
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**18  # larger ones cost more system time
 
 
 class Remote(Protocol):
