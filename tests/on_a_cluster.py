@@ -139,7 +139,7 @@ def test_bad_data_on_a_node_is_an_error_without_its_traceback(nodes, studio, dem
 
 
 def test_a_node_with_another_version_is_refused(nodes, studio, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster_module, "__version__", "99")
+    monkeypatch.setattr(cluster_module, "VERSION", "99")
     with pytest.raises(BarehandError, match="install 99 there"):
         render_priors(studio, Priors(1, "numba"), tmp_path, Cluster(nodes[0].address))
 

@@ -4,10 +4,10 @@ import logging
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
 
-from barehand import __version__
 from barehand.errors import BarehandError, NetworkError
 from barehand.store.parallel import Task
 from barehand.store.routes import Listing, exchange, shared_disk
@@ -17,6 +17,7 @@ try:
 except ModuleNotFoundError as error:
     raise BarehandError("runtime.ray needs Ray: install barehand with its extra, barehand[ray]") from error
 
+VERSION = version("barehand")
 SPARE_TASKS = 16  # queued beyond what the cluster can run, so that no node waits and an autoscaler sees demand
 
 
@@ -36,14 +37,14 @@ class Cluster:
         gpus = int(self.prefers_gpus and "GPU" in ray.cluster_resources())
         # By default Ray would start a process, and so load a network, for each task that takes a GPU.
         remote = ray.remote(num_gpus=gpus, max_calls=0)(_on_a_node)
-        folder, running = tasks[0].shard.parent, {}
+        folder, waiting = tasks[0].shard.parent, list(reversed(tasks))
+        running: dict[Any, Task] = {}
         with exchange(self.exchange, folder) if self.exchange else shared_disk(folder) as route:
-            waiting = list(reversed(tasks))
             while waiting or running:
                 has_room = waiting and len(running) < ray.cluster_resources().get("CPU", 0) + SPARE_TASKS
                 if has_room:
                     task = waiting.pop()
-                    running[remote.remote(__version__, route.send(task))] = task
+                    running[remote.remote(VERSION, route.send(task))] = task
                 for ended in ray.wait(list(running), timeout=0 if has_room else None)[0]:
                     route.receive(running.pop(ended), _result(ended))
                     yield
@@ -66,9 +67,9 @@ def _join(address: str) -> None:
         raise BarehandError(f"cannot join the Ray cluster at {address}: {error}") from error
 
 
-def _on_a_node(version: str, run: Callable[[], Listing]) -> Listing:
-    if version != __version__:
-        raise BarehandError(f"the Ray node {socket.gethostname()} has barehand {__version__}; install {version} there")
+def _on_a_node(needed: str, run: Callable[[], Listing]) -> Listing:
+    if needed != VERSION:
+        raise BarehandError(f"the Ray node {socket.gethostname()} has barehand {VERSION}; install {needed} there")
     return run()
 
 
