@@ -8,13 +8,24 @@ import torch
 from torch import nn, tensor
 
 from barehand.config import Dad
+from barehand.nets.pose import PoseNet
 from barehand.nets.sketcher import masked_patches
+from barehand.nets.unet import UNet
+from barehand.nets.wrapper import WrappingTranslator
 from barehand.train import dad
 from barehand.train.compact import matte_target, structure_loss
+from barehand.train.cut import patch_nce
+from barehand.train.cyclegan import CycleObjective
 from barehand.train.dad import DadObjective, Translation, background_loss, fooling_loss, judging_loss
+from barehand.train.frozen import Frozen
+from barehand.train.loop import Run, train
+from barehand.train.pairs import DadBatches
+from barehand.train.pix2pix import Pix2pixObjective
 from barehand.train.saliency import patch_targets, saliency_loss
 from barehand.train.sketcher import fixed_point_loss, token_loss
 from barehand.train.tokenizer import TokenizerObjective, annealed, kl_from_uniform, least_squares
+from barehand.train.weights import load_network, save_network
+from barehand.train.wrapper import paper_objective
 
 LN2, LN3 = math.log(2), math.log(3)
 
@@ -156,3 +167,71 @@ def test_structure_is_learned_only_where_it_is_known():
     predicted = torch.zeros(2, 4, 1, 1)
     predicted[1] = 9
     assert structure_loss(predicted, normal, torch.ones(2, 1, 4, 4)).item() == approx(LN2 + 1 / 3)
+
+
+def test_cuts_patches_must_pick_out_their_own_place():
+    keys = torch.eye(2)[None]
+    wrong = math.log(1 + math.exp(1 / 0.07))
+    assert patch_nce(3 * keys, keys).item() == approx(wrong - 1 / 0.07)
+    assert patch_nce(keys.flip(1), keys).item() == approx(wrong)
+
+
+class Shift(nn.Module):
+    def __init__(self, by):
+        super().__init__()
+        self.by = by
+
+    def forward(self, images, structure=None):
+        return [images + self.by]
+
+
+class Brightness(nn.Module):
+    def forward(self, images):
+        return images[:, -3:].mean()
+
+
+def flat_batch():
+    levels = {"image": 0.1, "bare": 0.5, "unpaired_image": 0.2, "inside": 1, "unpaired_inside": 1}
+    return {key: torch.full((1, 1 if "inside" in key else 3, 2, 2), float(level)) for key, level in levels.items()}
+
+
+def all_terms(objective, batch):
+    return {name: value.item() for turn in objective.losses(batch, 0) for name, value in turn.items()}
+
+
+def test_cyclegans_terms():
+    objective = CycleObjective(Shift(0.2), 8, 8)
+    objective.inverse, objective.judges = Shift(-0.1), nn.ModuleList([Brightness(), Brightness()])
+    # Both fakes are 0.4, and both round trips end 0.1 too high.
+    expected = {"fool_bare": 0.36, "cycle": 0.2, "identity": 0.1, "judge_bare": (0.16 + 0.25) / 2}
+    expected |= {"fool_marked": 0.36, "inverse_cycle": 0.2, "inverse_identity": 0.05, "judge_marked": (0.16 + 0.64) / 2}
+    assert all_terms(objective, flat_batch()) == approx(expected)
+
+
+def test_pix2pixs_terms():
+    objective = Pix2pixObjective(Shift(0.2), 8)
+    objective.judge = Brightness()
+    assert all_terms(objective, flat_batch()) == approx({"paired": 20, "fool": 0.49, "judge": (0.09 + 0.25) / 2})
+
+
+@pytest.mark.parametrize(
+    "change", [{"paradigm": "cycle"}, {"paradigm": "paired"}, {"network": "unet"}, {"structured": False}]
+)
+def test_table_2s_variants_learn_and_heed_the_structure_only_if_told_to(demo, pools, tmp_path, change):
+    settings = replace(demo.translator, **change)
+    objective, cpu = paper_objective(Frozen(nn.Conv2d(3, 4, 1)), settings), torch.device("cpu")
+    batches, schedule = DadBatches(pools, demo.paper.partner, 2, 2, 0.5), replace(settings.schedule, steps=2)
+    before = [parameter.clone() for parameter in objective.model.parameters()]
+    train(objective, batches, schedule, Run("variant", tmp_path / "checkpoint", 0, cpu))
+    assert not all(map(torch.equal, before, objective.model.parameters()))
+
+    save_network(objective.model, tmp_path)
+    saved, (photo, *structures) = load_network(WrappingTranslator, tmp_path, cpu, UNet), torch.rand(3, 1, 3, 64, 64)
+    assert torch.equal(*(saved(photo, structure)[-1] for structure in structures)) != settings.structured
+
+
+def test_the_pose_network_points_at_its_brightest_cell():
+    network, logits = PoseNet("resnet18", 64), torch.zeros(1, 21, 64)
+    logits[:, :, 2 * 8 + 5] = 50  # row 2, column 5
+    assert network.points(logits)[0, 0].tolist() == approx([43.5, 19.5])
+    assert network(torch.zeros(1, 3, 64, 64)).shape == logits.shape

@@ -10,9 +10,9 @@ budget:  # Table 1: what each of the rivals and chains is trained with
   removes: [markers, objects]
   width: 16  # of the baselines' U-Net
   discriminator_width: 16
-  schedule: {steps: 600, batch: 4, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 100}
+  schedule: {steps: 600, batch: 4, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 75}
 # Each with its own learning rate.
-rivals: {cyclegan: 0.001, cut: 0.001, syn-pix2pix: 0.003, compact: 0.003}
+rivals: {cyclegan: 0.003, cut: 0.003, syn-pix2pix: 0.003, compact: 0.003}
 # The paper's translator is trained on top of each of these folders' sketcher.
 chains: {}
 
@@ -20,7 +20,7 @@ pose:
   backbone: resnet18.a1_in1k
   size: 128  # pixels
   seeds: 3
-  schedule: {steps: 500, batch: 16, optimiser: adam, learning_rate: 0.002, anneal: true, ema: 0.98, checkpoint_steps: 250}
+  schedule: {steps: 450, batch: 16, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.98, checkpoint_steps: 75}
 # Marked sources whose keypoints were measured, as by mocap. Labels that an estimator gave to marked photos are no truth.
 measured_labels: []
 

@@ -26,6 +26,7 @@ CASES, EMBEDDING, SWEEP = "cases.json", "t-sne.png", "gamma.png"  # in the table
 SYNTHETIC = "synthetic"
 SETS: dict[str, Domain] = {SYNTHETIC: "markers", "markers": "markers", "objects": "objects"}
 INPUT, FLOOR, TELEA, OURS = "input", "floor", "telea", "compact-full"
+UNPAIRED = ("cyclegan", "cut")
 
 
 def read_table(folder: Path) -> Iterator[Sample]:

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from barehand.evidence.contest import Contest, Entry
-from barehand.evidence.layout import FLOOR, INPUT
+from barehand.evidence.layout import FLOOR, INPUT, UNPAIRED
 from barehand.metrics.bootstrap import Draws, interval, ratio
 from barehand.metrics.distances import MIN_COUNT
 from barehand.metrics.skin import TONES, skin_tone
 from barehand.report.figures import Cell, Row, estimate
 from barehand.sources.sample import Sample
 
-UNPAIRED = ("cyclegan", "cut")
 Entries = Mapping[str, Entry]
 
 

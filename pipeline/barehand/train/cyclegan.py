@@ -11,7 +11,8 @@ from barehand.train.frozen import Frozen
 from barehand.train.objective import Batch, Losses
 from barehand.train.paradigm import Paradigm, fooling, judging, shared_pixels
 
-CYCLE_WEIGHT, IDENTITY_WEIGHT = 10, 5
+# A tenth of the published weights, under which a generator that starts as the identity never leaves it.
+CYCLE_WEIGHT, IDENTITY_WEIGHT = 1, 0.5
 
 
 class CycleObjective(Paradigm):

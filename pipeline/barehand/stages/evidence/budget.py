@@ -1,5 +1,6 @@
 """What the translators of Table 1 share: their photos, their markers and their number of steps."""
 
+from dataclasses import replace
 from itertools import chain
 
 from barehand.evidence.layout import MARKED, read_table
@@ -11,7 +12,7 @@ from barehand.train.pairs import DadBatches
 from barehand.train.pools import Pools
 
 
-def equal_batches(job: Job, settings: Settings, unpaired: int) -> DadBatches:
+def equal_batches(job: Job, settings: Settings, unpaired: int, varied: bool = True) -> DadBatches:
     """The marked photos include synthetic ones, so that unpaired methods meet the markers that they are tested on."""
     photos, budget = training_photos(job), settings.budget
     pools = Pools(
@@ -19,4 +20,6 @@ def equal_batches(job: Job, settings: Settings, unpaired: int) -> DadBatches:
         spooled(job, "renders", training_renders),
     )
     batch, objects = budget.schedule.batch, budget.removes.count("objects") / len(budget.removes)
-    return DadBatches(pools, lifelike(settings.markers.table), batch, min(unpaired, batch), objects)
+    return DadBatches(
+        pools, replace(lifelike(settings.markers.table), lifelike=varied), batch, min(unpaired, batch), objects
+    )

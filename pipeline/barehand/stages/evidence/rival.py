@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from barehand.evidence.layout import UNPAIRED
 from barehand.evidence.settings import Settings
 from barehand.nets.unet import UNet
 from barehand.stages.evidence.budget import equal_batches
@@ -16,13 +17,14 @@ from barehand.train.pix2pix import Pix2pixObjective
 def run(job: Job, settings: Settings) -> None:
     budget, compact, crops = settings.budget, job.params.compact, job.params.crops
     width, judge_width = budget.width, budget.discriminator_width
-    # Each objective, and how many unpaired photos a batch it takes.
-    rivals: dict[str, tuple[Callable[[], Objective], int]] = {
-        "cyclegan": (lambda: CycleObjective(UNet(width), width, judge_width), budget.schedule.batch),
-        "cut": (lambda: CutObjective(UNet(width), judge_width), budget.schedule.batch),
-        "syn-pix2pix": (lambda: Pix2pixObjective(UNet(width), judge_width), 1),
-        "compact": (lambda: CompactObjective(compact, crops.size, crops.margin), compact.dad.judged),
+    objectives: dict[str, Callable[[], Objective]] = {
+        "cyclegan": lambda: CycleObjective(UNet(width), width, judge_width),
+        "cut": lambda: CutObjective(UNet(width), judge_width),
+        "syn-pix2pix": lambda: Pix2pixObjective(UNet(width), judge_width),
+        "compact": lambda: CompactObjective(compact, crops.size, crops.margin),
     }
-    build, unpaired = rivals[job.key]
-    schedule = replace(budget.schedule, learning_rate=settings.rivals[job.key])
-    trained(job, build, equal_batches(job, settings, unpaired), schedule)
+    if job.key in UNPAIRED:  # varied bare photos would show them marker-like things, which only pairs can explain
+        batches = equal_batches(job, settings, budget.schedule.batch, varied=False)
+    else:
+        batches = equal_batches(job, settings, compact.dad.judged)
+    trained(job, objectives[job.key], batches, replace(budget.schedule, learning_rate=settings.rivals[job.key]))

@@ -1,0 +1,45 @@
+"""Table 1 and the pose evidence on real photos, with the shipped model. Run it again to resume.
+
+python benchmarks/evidence.py HANDS CHAIN WORKSPACE
+
+CHAIN is the data/models/paper-normal of a workspace that benchmarks/chain.py has trained.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from barehand.recovery.translators import model_folder
+from barehand.workspace.create import create, overlaid
+from barehand.workspace.documents import read_yaml, write_yaml
+
+TRAINED_ON = ["bare/hagrid", "bare/asl", "bare/ti1k", "bare/green-screen"]
+TESTED_ON = ["bare/rooms", "marked/rings", "marked/gloves"]
+# The shipped model has seen the training sources, so no part of them is tested on.
+PARAMS = {"domains": {"test_share": 0.0}, "renders": {"train": 200}}
+EVIDENCE = {"model": "shipped", "chains": {"paper": "chain"}, "budget": {"removes": ["markers"]}}
+
+
+def main(hands: Path, chain: Path, workspace: Path) -> None:
+    def barehand(*arguments: str | Path) -> None:
+        subprocess.run(["barehand", *arguments], cwd=workspace, check=True)
+
+    def change(file: str, changes: dict) -> None:
+        write_yaml(overlaid(read_yaml(workspace / file), changes), workspace / file)
+
+    if not workspace.exists():
+        create(workspace, "lab")
+        change("params.yaml", PARAMS)
+        for folder in [*TRAINED_ON, *TESTED_ON]:
+            domain, role = "bare" if "bare" in folder else "markers", "train" if folder in TRAINED_ON else "test"
+            barehand("add-source", Path(folder).name, hands / folder, "--domain", domain, "--role", role)
+        shutil.copytree(chain, workspace / "chain")
+        shutil.copytree(model_folder("shipped"), workspace / "shipped")
+        barehand("evidence", "init")
+        change("evidence/params.yaml", EVIDENCE)
+    barehand("evidence", "run")
+
+
+if __name__ == "__main__":
+    main(*(Path(argument).resolve() for argument in sys.argv[1:]))
