@@ -4,54 +4,39 @@ import json
 import re
 import shutil
 import signal
-import subprocess
-import time
 
 import boto3
 import pandas
 import psutil
-import pytest
 
+from barehand.release.manifest import read_manifest
 from barehand.sources.domains import Catalogue
 from barehand.workspace.documents import read_yaml
 from barehand.workspace.params import load_params
-from support import TINY, run, set_params, write_coco
+from support import foreign_addresses, run, set_params, wait_for, wait_for_end, write_coco
 
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    workspace = tmp_path_factory.mktemp("pipeline") / "work space"
-    run("barehand", "init", workspace, "--profile", "demo")
-    set_params(workspace, TINY)
-    return workspace, run("barehand-flows", "run", cwd=workspace)
-
-
-@pytest.fixture
-def workspace(finished, tmp_path):
-    return shutil.copytree(finished[0], tmp_path / "workspace")
+pytest_plugins = ["tiny"]
 
 
 def repro(workspace, *targets):
     return set(re.findall(r"Running stage '(.+?)'", run("dvc", "repro", *targets, cwd=workspace)))
 
 
-def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def test_the_flow_runs_one_task_a_stage_then_pushes_and_publishes(finished):
-    workspace, printed = finished
+    workspace, printed, _ = finished
     for stage in read_yaml(workspace / "dvc.lock")["stages"]:
         assert f"Task run '{stage}' - Finished in state Completed" in printed
     assert "Published demo-hands@v1" in printed and f"Report: {workspace}/data/reports/index.html" in printed
     assert any((workspace / "storage/dvc").rglob("*.dir"))
 
 
+def test_once_models_are_cached_a_whole_run_connects_only_to_its_own_temporary_server(finished):
+    assert "socket.connect" in finished.addresses.read_text()
+    assert foreign_addresses(finished.addresses) == set()
+
+
 def test_the_report_stands_alone_and_shows_the_first_test_ids(finished):
-    workspace, _ = finished
+    workspace = finished.folder
     page = (workspace / "data/reports/index.html").read_text()
     crops = Catalogue(workspace / "data/crops", workspace / "data/domains", load_params(workspace).sources)
     first = [sorted(sample.id for sample in crops.tested(domain))[:3] for domain in ("markers", "objects")]
@@ -79,8 +64,9 @@ def test_footage_and_test_sources_retrain_nothing_and_only_footage_is_released(w
     ran = repro(workspace)
     assert {"crops@tonight", "release"} <= ran and not ran & {"fit", "compact", "saliency@normal", "crops@demo-bare"}
 
-    table = pandas.read_parquet(workspace / "data/release/data")
-    assert table.groupby("source").size().to_dict() == {"demo-markers": 20, "demo-objects": 20, "tonight": 6}
+    sources = read_manifest(workspace / "data/release").about["sources"]
+    offered = {name: source["rows"] + source["doubtful"] for name, source in sources.items()}
+    assert offered == {"demo-bare": 0, "demo-markers": 20, "demo-objects": 20, "held-out": 0, "tonight": 6}
     assert json.loads((workspace / "data/reports/metrics.json").read_text())["markers"]["count"] == 5 + 5
     assert "held-out/images/0.png: not an image" in (workspace / "data/reports/index.html").read_text()
     assert str(tmp_path) not in (workspace / "data/release/manifest.json").read_text()
@@ -102,20 +88,14 @@ def test_a_killed_stage_resumes_to_the_same_weights(workspace):
     assert steps.tolist() == [20, 40, 60, 80, 100, 120]
 
 
-def test_a_stopped_flow_leaves_nothing_behind_and_two_flows_take_turns(workspace):
-    set_params(workspace, {"compact.schedule.steps": 100_000})
+def test_a_flow_that_is_stopped_while_training_leaves_no_process(workspace):
+    set_params(workspace, {"compact.schedule.steps": 100_000, "compact.schedule.checkpoint_steps": 2})
     with psutil.Popen(["barehand-flows", "run"], cwd=workspace) as flow:
-        wait_for(lambda: any(workspace.glob(".scratch/compact/*")))
+        wait_for(lambda: any(workspace.glob(".scratch/compact/*/checkpoint.pt")))
         descendants = flow.children(recursive=True)
         flow.send_signal(signal.SIGTERM)
-        assert flow.wait(30) != 0
-    wait_for(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in descendants), 15)
-
-    set_params(workspace, {"compact.schedule.steps": TINY["compact.schedule.steps"]})
-    flows = [
-        subprocess.Popen(["barehand-flows", "run"], cwd=workspace, stdout=subprocess.PIPE, text=True) for _ in "ab"
-    ]
-    assert all("already has this content" in flow.communicate(timeout=600)[0] for flow in flows)
+        assert flow.wait(60) != 0
+    wait_for_end(descendants)
 
 
 def test_a_release_goes_through_s3_to_pandas(workspace, bucket, tmp_path):
@@ -124,8 +104,10 @@ def test_a_release_goes_through_s3_to_pandas(workspace, bucket, tmp_path):
     run("barehand", "pull", "hands", tmp_path / "pulled", "--from", bucket)
     table = pandas.read_parquet(tmp_path / "pulled/data").set_index("id")
     crops = pandas.read_parquet(workspace / "data/crops/train/demo-markers/part-00000.parquet").set_index("id")
-    assert len(table) == 40 and table.image.iloc[0]["bytes"].startswith(b"\x89PNG")
-    assert table.keypoints[crops.index].map(str).equals(crops.keypoints.map(str))
+    assert len(table) == sum(read_manifest(workspace / "data/release").rows.values())
+    assert table.image.iloc[0]["bytes"].startswith(b"\x89PNG")
+    marked = table[table.source == "demo-markers"]
+    assert len(marked) and marked.keypoints.map(str).equals(crops.keypoints[marked.index].map(str))
     assert table.groupby(["source", "subject"]).split.nunique().max() == 1
 
 

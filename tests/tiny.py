@@ -45,10 +45,9 @@ def lab(first_lab, tmp_path):
 
 
 def _fetch_models(params):
-    from barehand.hand import detector_models
+    from barehand.hand.detector_models import fetch_models
     from barehand.pretrained import pretrained
 
     for name in (*params.evaluate.extractors, params.paper.backbone):
         pretrained(name)
-    for name in detector_models.SHA256:
-        detector_models.model_file(name)
+    fetch_models()

@@ -1,6 +1,7 @@
 """DVC, as the flows call it. It has only its printed lines to say what it is doing and why it failed."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Generator
 
 from barehand.cli.exits import TRY_AGAIN
@@ -17,16 +18,17 @@ NETWORK_FAULT = re.compile(
 
 def dvc(*arguments: str) -> Generator[str, None, None]:
     """The lines that DVC and its stages print, as they come. If DVC fails, an error follows the last."""
-    errors = []
+    errors, last = [], deque[str](maxlen=5)
     with running("dvc", *arguments, piped=True) as process:
         for line in filter(None, map(str.rstrip, process.stdout or [])):
             if line.lower().startswith("error:"):
                 errors.append(line)
+            last.append(line)
             yield line
         status = process.wait()
     if status:
         kind = NetworkError if any(map(NETWORK_FAULT.search, errors)) else BarehandError
-        raise kind("\n  ".join([f"`dvc {arguments[0]}` ended with status {status}", *errors[:3]]))
+        raise kind("\n  ".join([f"`dvc {arguments[0]}` ended with status {status}", *(errors[:3] or last)]))
 
 
 def stage_tracker() -> Callable[[str], str]:

@@ -3,6 +3,8 @@
 import os
 import sys
 
+WORKERS_PORT = os.environ.get("PREFECT__CONTROL_PORT")  # through which Prefect's worker talks to this run
+
 
 def watch(event, arguments):
     if event in ("socket.bind", "socket.connect", "socket.sendto"):
@@ -11,8 +13,7 @@ def watch(event, arguments):
         address = arguments[:2]
     else:
         return
-    # A worker talks to the runs that it starts through a port of its own.
-    if isinstance(address, tuple) and str(address[1]) != os.environ.get("PREFECT__CONTROL_PORT"):
+    if isinstance(address, tuple) and str(address[1]) != WORKERS_PORT:
         host = address[0].decode() if isinstance(address[0], bytes) else address[0]
         with open(os.environ["WATCH_LOG"], "a") as log:  # noqa: PTH123
             print(event, host, address[1], file=log)
