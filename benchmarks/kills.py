@@ -7,6 +7,7 @@ busy machine does not move them. Repeated work is read from the progress bars: h
 """
 
 import json
+import math
 import os
 import pty
 import random
@@ -22,6 +23,7 @@ from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from huggingface_hub.constants import HF_HOME
@@ -53,8 +55,7 @@ STAGE = re.compile(r"Running stage '(.+)'")
 BAR = re.compile(r"(?P<label>[\w@ -]+): +\d+%\|.*\| (?P<done>\d+)/\d+ \[.*?(?P<unit>shards|steps|files)")
 
 
-@dataclass(frozen=True)
-class Kill:
+class Kill(NamedTuple):
     step: str  # a stage, publish or pull
     at_work: bool  # counted from the step's first progress bar, so that not all kills fall in Python's start-up
     seconds: float
@@ -67,7 +68,7 @@ class Workspace:
     reached: dict[tuple[str, str], int] = field(default_factory=lambda: defaultdict(int))
     repeated: Counter[str] = field(default_factory=Counter)  # the most after any one kill, by unit
     landed: list[str] = field(default_factory=list)
-    repairs: int = 0
+    repairs: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         create(self.folder, "demo")
@@ -78,7 +79,7 @@ class Workspace:
         self.env = os.environ | {"XDG_CACHE_HOME": str(cache), "HF_HOME": HF_HOME}
 
     def run(self, command: list[str], kill: Kill | None = None, later: frozenset[str] = frozenset()) -> bool:
-        """Whether the command was killed. If one of the `later` steps begins first, the kill falls in that."""
+        """Whether the command was killed. If the `later` steps begin first, the kill falls in those."""
         screen, terminal = pty.openpty()  # on a terminal, bars are drawn five times a second
         termios.tcsetwinsize(terminal, (50, 200))
         streams = {"stdin": subprocess.DEVNULL, "stdout": terminal, "stderr": terminal}
@@ -98,7 +99,8 @@ class Workspace:
                     self._note(step, bar, is_first=(step, bar["label"]) not in bars)
                     bars.add((step, bar["label"]))
             self.lengths |= {key: now - start for key, start in began.items() if key[0] == step and now > start}
-            if kill and (step in later or now >= began.get((kill.step, kill.at_work), float("inf")) + kill.seconds):
+            starts = (start for key, start in began.items() if kill and (key == kill[:2] or key[0] in later))
+            if kill and now >= min(starts, default=math.inf) + kill.seconds:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
         os.close(screen)
@@ -121,13 +123,13 @@ class Workspace:
         before, has_empty_claims = contents(lock_file), contents(claims) == b""
         with chdir(self.folder):
             repair_after_kill()
-        self.repairs += has_empty_claims or contents(lock_file) != before
+        self.repairs += Counter({"rwlock": has_empty_claims, "dvc.lock": contents(lock_file) != before})
 
     def hashes(self, folder: str) -> dict[str, object]:
-        """A published manifest also says when it was published."""
+        """A published manifest also says when, and from which of git's commits."""
         files = filter(Path.is_file, (self.folder / folder).rglob("*"))
         return {
-            str(file.relative_to(self.folder)): json.loads(file.read_text()) | {"published": None}
+            str(file.relative_to(self.folder)): json.loads(file.read_text()) | {"published": None, "commit": None}
             if file.name == "manifest.json"
             else sha256(file)
             for file in files
@@ -187,7 +189,7 @@ def main(folder: Path, count: int = 50, seed: int = 0) -> None:
         different |= differences(unbroken, broken, out)
 
     print(f"{len(broken.landed)} kills; steps that none fell in: {sorted(set(steps) - set(broken.landed))}")
-    print(f"DVC's own files had to be repaired after {broken.repairs}")
+    print(f"DVC's own files that had to be repaired: {dict(broken.repairs)}")
     for unit, limit in MAY_REPEAT.items():
         print(f"{unit} repeated after a kill: at most {broken.repeated[unit]}, of {limit} allowed")
     print(f"{len(different)} of {len(unbroken.hashes('data'))} outputs, or published files, differ", *sorted(different))

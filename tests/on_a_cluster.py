@@ -96,17 +96,12 @@ def outputs(demo, studio, tmp_path_factory):
                 job = Job(name, key, params, Path(".scratch", address, "out"))
                 job.scratch.mkdir(parents=True)
                 import_module(f"barehand.stages.{name}").run(job)
-                shutil.move(job.out, mkdir_for(Path(out)))
+                os.renames(job.out, out)
                 if address == "photos@bare":
                     Path(out, "images/000003.png").unlink()
         return files_in(workspace / "data"), workspace
 
     return run
-
-
-def mkdir_for(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
 
 
 @pytest.fixture(scope="module")

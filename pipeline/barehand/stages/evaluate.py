@@ -1,5 +1,5 @@
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from heapq import nsmallest
 
@@ -36,11 +36,8 @@ def run(job: Job) -> None:
     }
     for domain in MODES:
         if inputs := list(crops.tested(domain)):
-            # Every method is masked by its input's silhouette, so none gains by moving the hand's outline.
             methods = {"input": inputs} | {
-                name: [replace(before, image=after.image) for before, after in zip(inputs, outputs, strict=True)]
-                for name in params.translators
-                for outputs in [crops.tested(domain, TRANSLATED / name)]
+                name: _with_images(inputs, crops.tested(domain, TRANSLATED / name)) for name in params.translators
             }
             scores = {
                 name: twin_psnr(samples) | feature_distances(features(f"{domain}-{name}", samples), reference)
@@ -48,3 +45,8 @@ def run(job: Job) -> None:
             }
             metrics[domain] = census(inputs) | {"methods": scores}
     job.out.write_text(json.dumps(metrics, indent=2))
+
+
+def _with_images(inputs: Sequence[Sample], outputs: Iterable[Sample]) -> list[Sample]:
+    """Every method is masked by its input's silhouette, so none gains by moving the hand's outline."""
+    return [replace(before, image=after.image) for before, after in zip(inputs, outputs, strict=True)]

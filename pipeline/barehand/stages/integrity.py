@@ -20,7 +20,7 @@ def require_intact(repo: Any, inputs: Sequence[Path]) -> None:
     """
     cache = repo.cache.local
     for listing in Path(cache.path).glob("*/*.dir"):
-        if file_md5(str(listing), localfs) != listing.parent.name + listing.stem:
+        if _belies_its_name(listing):
             raise BarehandError(f"{listing} is damaged. Delete it and data/, then run `dvc pull` or `dvc repro`")
 
     damaged = []
@@ -30,12 +30,17 @@ def require_intact(repo: Any, inputs: Sequence[Path]) -> None:
             if trusted and trusted.value != hash_file(str(file), localfs, trusted.name, measured)[1].value:
                 damaged.append(str(file.relative_to(repo.root_dir)))
                 file.unlink()
-                Path(cache.oid_to_path(trusted.value)).unlink(missing_ok=True)
+                if (cached := Path(cache.oid_to_path(trusted.value))).exists() and _belies_its_name(cached):
+                    cached.unlink()
     if damaged:
         raise BarehandError(
-            f"DVC's cache held a damaged copy of {', '.join(damaged)}, now deleted. "
+            f"found and deleted a damaged copy of {', '.join(damaged)}. "
             "`dvc pull` fetches it again, and `dvc repro` makes it again"
         )
+
+
+def _belies_its_name(cached: Path) -> bool:
+    return file_md5(str(cached), localfs) != cached.parent.name + cached.stem
 
 
 def _made_files(repo: Any, inputs: Sequence[Path]) -> Iterator[Path]:

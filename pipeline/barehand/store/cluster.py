@@ -1,6 +1,7 @@
 """Shard work on a Ray cluster that the user runs. barehand joins it, and never starts one."""
 
 import logging
+import os
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -61,6 +62,7 @@ def _join(address: str) -> None:
         raise BarehandError(f"runtime.ray should be HOST:PORT or ray://HOST:PORT, not {address!r}") from error
     except OSError as error:
         raise NetworkError(f"cannot reach the Ray cluster at {address}: {error}") from error
+    os.environ["RAY_IGNORE_UNHANDLED_ERRORS"] = "1"  # or the other shards' tracebacks bury the first one's message
     try:
         ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
     except (RuntimeError, ValueError, ImportError, ray.exceptions.RayError) as error:
