@@ -51,9 +51,8 @@ def main(source: Path, scratch: Path) -> None:
     report("quality scores", lambda: score_shard(MARGIN, (crops, translated), scores))
     changed = sum(sample.pixels("matte").any() for sample in read_samples([translated]))
     row_bytes = translated.stat().st_size / len(samples)
-    print(
-        f"{changed} of {len(samples)} rows were changed; {row_bytes / 1e3:.0f} kB a row, {row_bytes * ROWS / 1e12:.2f} TB"
-    )
+    print(f"{changed} of {len(samples)} rows were changed")
+    print(f"{row_bytes / 1e3:.0f} kB a row, {row_bytes * ROWS / 1e12:.2f} TB")
 
 
 if __name__ == "__main__":

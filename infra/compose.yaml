@@ -52,7 +52,7 @@ services:
   seaweedfs:
     <<: *service
     image: chrislusf/seaweedfs:4.18
-    # Only its S3 port asks for a key, so the others stay inside the container.
+    # The filer, master and volume ask for no key, so they listen only inside the container.
     command: [server, -s3, -ip=127.0.0.1, -s3.ip.bind=0.0.0.0, -s3.port.iceberg=0, -master.telemetry=false]
     environment: &keys
       AWS_ACCESS_KEY_ID: barehand

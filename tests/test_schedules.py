@@ -42,12 +42,12 @@ class Served:
     def start(self, flow):
         return self.post(f"deployments/{self.deployment(flow)['id']}/create_flow_run")["id"]
 
-    def end_of(self, run_id):
-        def state():
-            return self.api.get(f"flow_runs/{run_id}").json()["state"]
+    def state(self, run_id):
+        return self.api.get(f"flow_runs/{run_id}").json()["state"]
 
-        wait_for(lambda: state()["type"] in ENDED)
-        return state()
+    def end_of(self, run_id):
+        wait_for(lambda: self.state(run_id)["type"] in ENDED)
+        return self.state(run_id)
 
     def logs(self, run_id):
         pages = (
@@ -206,6 +206,12 @@ def test_only_network_faults_are_retried(served, set_stage, tmp_path, status, tr
     assert (tmp_path / "tries").read_text().count("\n") == tries
 
 
+def test_a_run_gets_past_the_half_written_claims_of_a_killed_dvc(served, set_stage):
+    set_stage("true")
+    (served.folder / ".dvc/tmp/rwlock").write_text('{"write": {')
+    assert "already has this content" in run("barehand-flows", "run", cwd=served.folder, env=served.env)
+
+
 def test_a_cancelled_run_showed_its_progress_and_leaves_no_process_and_no_lock_to_the_run_that_waits(served, set_stage):
     set_stage(r"printf 'work:  40%%|\nwork:  60%%|\n'; sleep 600 & sleep 600")
     idle, calls = set(served.process.children(recursive=True)), len(served.webhook_calls)
@@ -226,6 +232,19 @@ def test_a_cancelled_run_showed_its_progress_and_leaves_no_process_and_no_lock_t
     assert waiting.returncode == 0 and len(served.webhook_calls) == calls
 
 
+def test_runs_that_a_stopped_worker_left_running_are_marked_as_crashed(served):
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from barehand_flows.serving import end_abandoned_runs
+
+    deployment, running = served.deployment("check"), {"type": "RUNNING"}
+    abandoned = served.post(f"deployments/{deployment['id']}/create_flow_run", state=running)["id"]
+    by_hand = served.post("flow_runs/", flow_id=deployment["flow_id"], state=running)["id"]
+    with temporary_settings({PREFECT_API_URL: served.env["PREFECT_API_URL"]}):
+        end_abandoned_runs("work-space")
+    assert [served.state(run_id)["type"] for run_id in (abandoned, by_hand)] == ["CRASHED", "RUNNING"]
+
+
 def test_pages_of_other_sites_may_not_call_the_server(served):
     def is_allowed(origin):
         return "access-control-allow-origin" in served.api.get("health", headers={"Origin": origin}).headers
@@ -234,6 +253,7 @@ def test_pages_of_other_sites_may_not_call_the_server(served):
 
 
 def test_joining_a_server_replaces_no_other_workspaces_deployments_and_names_what_is_wrong(served, workspace):
+    assert "is running in this" in run("barehand-flows", "serve", cwd=served.folder, env=served.env, fails=True)
     assert "definitions.workspace" in run("barehand-flows", "serve", cwd=workspace, env=served.env, fails=True)
     text = (workspace / "prefect.yaml").read_text()
     (workspace / "prefect.yaml").write_text(text.replace("work-space", "second").replace("0 2 * * *", "nightly"))

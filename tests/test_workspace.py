@@ -13,7 +13,6 @@ from barehand.workspace.documents import read_yaml, write_yaml
 from barehand.workspace.params import checked_params, load_params
 from support import ROOT, run, set_params, write_coco, write_images
 
-
 pytest_plugins = ["tiny"]
 
 

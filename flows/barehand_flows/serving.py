@@ -5,13 +5,16 @@ The temporary server, which is enough for a single run, has no scheduler.
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
 from prefect.exceptions import ObjectAlreadyExists, PrefectHTTPStatusError
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.states import Crashed
 from prefect.workers.process import ProcessWorker
 from pydantic import ValidationError
 
@@ -20,27 +23,53 @@ from barehand.progress import notice
 from barehand.workspace.deployments import DEPLOYMENTS, read_definitions
 from barehand_flows.processes import running
 
+SERVING_LOCK = Path(".dvc/tmp/barehand-serve.lock")
+
 
 def serve() -> None:
-    """Use the configured server, or else one on loopback, which is started unless it is running."""
-    pool, settings = read_definitions().workspace, get_current_settings()
+    pool = read_definitions().workspace
+    with _serving_alone(), _server() as url:
+        env = {"PREFECT_API_URL": url, "PREFECT_CLI_PROMPT": "false"}
+        _claim_pool(pool)
+        end_abandoned_runs(pool)
+        with running("prefect", "deploy", "--all", env=env, piped=True) as deploy:
+            printed = deploy.communicate()[0]
+        if deploy.returncode:
+            raise BarehandError(f"cannot deploy {DEPLOYMENTS}:\n{printed.strip()}")
+        notice(f"Serving {DEPLOYMENTS} as {pool}. The UI is at {url.removesuffix('/api')}")
+        with running("prefect", "worker", "start", "--pool", pool, "--type", "process", env=env) as worker:
+            raise BarehandError(f"the worker stopped with status {worker.wait()}; the cause is printed above")
+
+
+def end_abandoned_runs(pool: str) -> None:
+    """A worker that is stopped kills its runs without telling the server, which would show them running for ever."""
+    active = FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}})
+    ours = WorkPoolFilter.model_validate({"name": {"any_": [pool]}})
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=active, work_pool_filter=ours):
+            client.set_flow_run_state(run.id, Crashed(message="Its worker was stopped."), force=True)
+
+
+def _serving_alone() -> AbstractContextManager[object]:
+    try:
+        return FileLock(SERVING_LOCK).acquire(blocking=False)
+    except Timeout:
+        raise BarehandError("another `barehand-flows serve` is running in this workspace") from None
+
+
+@contextmanager
+def _server() -> Iterator[str]:
+    """The configured server's URL; or else that of one on loopback, which is started unless it is running."""
+    settings = get_current_settings()
     url = settings.api.url or f"http://127.0.0.1:{settings.server.api.port}/api"
-    env = {"PREFECT_API_URL": url, "PREFECT_CLI_PROMPT": "false"}
     with temporary_settings({PREFECT_API_URL: url}):
         problem = _server_problem()
         if problem and settings.api.url:
             raise BarehandError(
                 f"no Prefect server answers at {url} ({problem}). Start it, or unset PREFECT_API_URL to get one here"
             )
-        with _own_server(settings.server.api.port, env) if problem else nullcontext():
-            _claim_pool(pool)
-            with running("prefect", "deploy", "--all", env=env, piped=True) as deploy:
-                printed = deploy.communicate()[0]
-            if deploy.returncode:
-                raise BarehandError(f"cannot deploy {DEPLOYMENTS}:\n{printed.strip()}")
-            notice(f"Serving {DEPLOYMENTS} as {pool}. The UI is at {url.removesuffix('/api')}")
-            with running("prefect", "worker", "start", "--pool", pool, "--type", "process", env=env) as worker:
-                raise BarehandError(f"the worker stopped with status {worker.wait()}; the cause is printed above")
+        with _own_server(url, settings.server.api.port) if problem else nullcontext():
+            yield url
 
 
 def _server_problem() -> Exception | None:
@@ -49,10 +78,12 @@ def _server_problem() -> Exception | None:
 
 
 @contextmanager
-def _own_server(port: int, env: dict[str, str]) -> Iterator[None]:
+def _own_server(url: str, port: int) -> Iterator[None]:
     # By default any page in the user's browser may call the API, and so run commands through the worker.
     own_pages = {"PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://127.0.0.1:{port},http://localhost:{port}"}
-    with running("prefect", "server", "start", "--host", "127.0.0.1", env=env | own_pages) as server:
+    with running(
+        "prefect", "server", "start", "--host", "127.0.0.1", env={"PREFECT_API_URL": url, **own_pages}
+    ) as server:
         while _server_problem():
             if server.poll() is not None:
                 raise BarehandError(f"the server did not start. If port {port} is taken, set PREFECT_SERVER_API_PORT")

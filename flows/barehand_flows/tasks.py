@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import groupby
+from typing import cast
 from uuid import UUID
 
 from prefect import get_run_logger, task
@@ -46,7 +47,7 @@ def follow(lines: Iterable[str]) -> None:
             if label in bars:
                 update_progress_artifact(bars[label], percent)
             elif 0 < percent < 100:
-                bars[label] = create_progress_artifact(percent, description=label)
+                bars[label] = cast(UUID, create_progress_artifact(percent, description=label))
 
 
 @step
