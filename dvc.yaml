@@ -94,9 +94,9 @@ stages:
       data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
       pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
       pipeline/barehand/nets, pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py,
-      pipeline/barehand/sources, pipeline/barehand/stages/compact.py, pipeline/barehand/stages/domains.py,
-      pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
-      pipeline/barehand/store, pipeline/barehand/train
+      pipeline/barehand/sources, pipeline/barehand/stages/compact.py, pipeline/barehand/stages/devices.py,
+      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py,
+      pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
     ]
     params: [seed, compact]
     outs: [data/models/compact]
@@ -110,8 +110,8 @@ stages:
         pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media,
         pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
-        pipeline/barehand/stages/saliency.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/saliency.py, pipeline/barehand/stages/scores.py,
         pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
       ]
       params: [seed, paper.partner, saliency]
@@ -126,9 +126,10 @@ stages:
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
-        pipeline/barehand/stages/patch_saliency.py, pipeline/barehand/stages/scores.py,
-        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/patch_saliency.py,
+        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
+        pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, patch_saliency]
       outs: ["data/models/paper-${item}/patch_saliency"]
@@ -141,10 +142,10 @@ stages:
         data/priors, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
         pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
-        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
-        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
-        pipeline/barehand/stages/tokenizer.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
-        pipeline/barehand/train
+        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
+        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
+        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/tokenizer.py,
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
       ]
       params: [seed, tokenizer]
       outs: ["data/models/paper-${item}/tokenizer"]
@@ -159,8 +160,8 @@ stages:
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
-        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher.py,
+        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher.py,
         pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher]
@@ -176,10 +177,10 @@ stages:
         "data/models/paper-${item}/sketcher", pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
         pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
-        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
-        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
-        pipeline/barehand/stages/sketcher_finetune.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
-        pipeline/barehand/train
+        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
+        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
+        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher_finetune.py,
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher.token_loss, sketcher_finetune]
       outs: ["data/models/paper-${item}/sketcher_finetune"]
@@ -194,8 +195,8 @@ stages:
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
-        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
+        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
         pipeline/barehand/stages/translator.py, pipeline/barehand/store, pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, translator]
@@ -206,9 +207,9 @@ stages:
     deps: [
       data/crops, data/domains, data/models/compact, pipeline/barehand/config.py, pipeline/barehand/device.py,
       pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets, pipeline/barehand/recovery,
-      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
-      pipeline/barehand/stages/job.py, pipeline/barehand/stages/translate.py, pipeline/barehand/store,
-      pipeline/barehand/train
+      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
+      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/translate.py,
+      pipeline/barehand/stages/translating.py, pipeline/barehand/store, pipeline/barehand/train
     ]
     params: [sources, release.translator]
     outs: [data/translated/compact]
@@ -218,12 +219,12 @@ stages:
     do:
       cmd: barehand stage translate_paper
       deps: [
-        data/crops, data/domains, "data/models/paper-${item}", pipeline/barehand/config.py, pipeline/barehand/degrade,
-        pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
-        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
-        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/training.py,
-        pipeline/barehand/stages/translate_paper.py, pipeline/barehand/store, pipeline/barehand/train
+        data/crops, data/domains, "data/models/paper-${item}", pipeline/barehand/config.py,
+        pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets,
+        pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/seeds.py,
+        pipeline/barehand/sources, pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/translate_paper.py,
+        pipeline/barehand/stages/translating.py, pipeline/barehand/store, pipeline/barehand/train
       ]
       params: [sources, release.translator]
       outs: ["data/translated/paper-${item}"]
@@ -233,8 +234,9 @@ stages:
     deps: [
       data/crops, data/domains, data/translated, pipeline/barehand/config.py, pipeline/barehand/device.py,
       pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/pretrained.py,
-      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/domains.py,
-      pipeline/barehand/stages/evaluate.py, pipeline/barehand/stages/job.py, pipeline/barehand/store
+      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
+      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/evaluate.py, pipeline/barehand/stages/job.py,
+      pipeline/barehand/store
     ]
     params: [sources, paper.structures, evaluate]
     metrics: [data/reports/metrics.json]
@@ -254,13 +256,14 @@ stages:
   release:
     cmd: barehand stage release
     deps: [
-      data/domains, data/models, data/translated, data/reports/metrics.json, pipeline/barehand/config.py,
-      pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/mocap,
-      pipeline/barehand/nets, pipeline/barehand/recovery, pipeline/barehand/release, pipeline/barehand/seeds.py,
-      pipeline/barehand/sources, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
-      pipeline/barehand/stages/release.py, pipeline/barehand/store, pipeline/barehand/train
+      data/crops, data/domains, data/models, data/translated, data/reports/metrics.json, pipeline/barehand/config.py,
+      pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
+      pipeline/barehand/mocap, pipeline/barehand/names.py, pipeline/barehand/nets, pipeline/barehand/recovery,
+      pipeline/barehand/release, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/release.py,
+      pipeline/barehand/store, pipeline/barehand/train
     ]
-    params: [sources, release]
+    params: [sources, release, crops.margin]
     outs: [data/release]
 
 plots:

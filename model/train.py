@@ -5,7 +5,6 @@ It needs neither DVC nor a network, so that it runs on a bare GPU box.
 
 import sys
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,7 +15,6 @@ from barehand.degrade.example import Example
 from barehand.device import pick_device
 from barehand.hand.open_hand import open_hand_folder
 from barehand.media.images import encode_png
-from barehand.nets.compact import FindAndPaint
 from barehand.recovery.translators import model_folder
 from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
@@ -29,31 +27,21 @@ from barehand.train.pools import Pool, Pools
 from barehand.train.weights import save_network
 
 RENDERS = {"bare": 200, "markers": 2000, "objects": 1000}
-MARKERS = {"balls": 0.2, "stickers": 0.1, "paint": 0.16, "tape": 0.12, "rings": 0.25, "gloves": 0.14}
-MARKERS |= {"spot": 0.02, "line": 0.03, "region": 0.03}
-FIRST = Compact(
+MARKERS = {"balls": 0.2, "stickers": 0.1, "paint": 0.16, "tape": 0.12, "rings": 0.33, "gloves": 0.16}
+MARKERS |= {"sensors": 0.14, "spot": 0.02, "line": 0.03, "region": 0.03}
+SETTINGS = Compact(
     start=None,
     width=24,
     objects=0.1,
     window=1,
-    rendered=0,
+    rendered=0.08,
     untouched=0.18,
     matte=1,
     structure=0.1,
     partner=Partner(MARKERS, widen=1, lifelike=True),
-    dad=Dad(judged=3, discriminator_width=32, paired=2, background=1, adversarial=0.002),
-    schedule=Schedule(4000, 32, "muon", learning_rate=0.004, anneal=True, ema=0.99, checkpoint_steps=1000),
+    dad=Dad(judged=4, discriminator_width=32, paired=2, background=1, adversarial=0.002),
+    schedule=Schedule(12_000, 96, "muon", learning_rate=0.004, anneal=True, ema=0.995, checkpoint_steps=1000),
 )
-# The first pass sees no sensors or wires, drawn or rendered, so it can be tested on a family that it never saw.
-PASSES = {
-    "first": FIRST,
-    "second": replace(
-        FIRST,
-        rendered=0.08,
-        partner=replace(FIRST.partner, markers=MARKERS | {"sensors": 0.14}),
-        schedule=replace(FIRST.schedule, steps=25000, learning_rate=0.003, ema=0.999),
-    ),
-}
 
 
 class DecodedPool(Pool):
@@ -77,22 +65,13 @@ def training_pools(hands: Path, work: Path) -> Pools:
     return Pools(photos, renders, rooms(hands))
 
 
-def trained(name: str, start: FindAndPaint | None, pools: Pools, work: Path) -> FindAndPaint:
-    seed, settings = list(PASSES).index(name), PASSES[name]
-    torch.manual_seed(seed)
-    objective = CompactObjective(settings, SIZE, MARGIN, start)
-    samples = work / "samples.png"
-    run = Run(name, work / f"{name}.pt", seed, pick_device(), lambda _, grid: samples.write_bytes(encode_png(grid)))
-    train(objective, compact_batches(pools, settings), settings.schedule, run)
-    save_network(objective.model.half(), work / name)  # half precision halves the package
-    return objective.model.float()
-
-
 def main(hands: Path, work: Path) -> None:
-    pools, network = training_pools(hands, work), None
-    for name in PASSES:
-        network = trained(name, network, pools, work)
-    save_network(network.half(), model_folder("shipped"))
+    pools, samples = training_pools(hands, work), work / "samples.png"
+    torch.manual_seed(0)
+    objective = CompactObjective(SETTINGS, SIZE, MARGIN)
+    run = Run("model", work / "checkpoint.pt", 0, pick_device(), lambda _, grid: samples.write_bytes(encode_png(grid)))
+    train(objective, compact_batches(pools, SETTINGS), SETTINGS.schedule, run)
+    save_network(objective.model.half(), model_folder("shipped"))  # half precision halves the package
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Footage with a known marker, and a stand-in model that removes exactly that, for tests of file handling."""
 
+from collections import deque
 from fractions import Fraction
 
 import av
@@ -18,10 +19,10 @@ class WhiteOut:
     size, margin = 64, 1.5
 
     def __init__(self):
-        self.seen = []
+        self.seen = deque(maxlen=4)
 
     def __call__(self, crops, remove, markers=None):
-        self.seen = [*self.seen[-3:], *crops]
+        self.seen.extend(crops)
         mattes = np.stack([cv2.dilate(cv2.inRange(crop, (200,) * 3, (255,) * 3), None, iterations=2) for crop in crops])
         return np.where(mattes[..., None] > 0, np.uint8(GREY), crops), mattes
 

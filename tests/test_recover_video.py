@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from barehand.errors import BarehandError
-from barehand.hand.tracks import link
+from barehand.hand.tracks import Located, link
 from barehand.media import video
 from barehand.media.patch import Patch
 from barehand.recovery.batch import recover_files
@@ -101,12 +101,12 @@ def test_an_interrupted_run_leaves_no_partial_video_under_the_final_name(tmp_pat
     source = write_video(tmp_path / "a.mp4", [marked()] * 3)
     monkeypatch.setattr(Patch, "apply", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        list(recover_files(session(), "", source, tmp_path / "out"))
+        list(recover_files([session()], "", source, tmp_path / "out"))
     assert not (tmp_path / "out/a.mp4").exists()
 
 
 def hand_at(x):
-    return np.column_stack([np.linspace(x, x + 100, 21), np.linspace(0, 100, 21), np.ones(21)])
+    return Located(np.array([x + 50, 50, 100.0]), keypoints=np.ones((21, 3)))
 
 
 def test_tracks_bridge_short_gaps_and_keep_hands_apart():

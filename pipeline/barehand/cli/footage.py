@@ -41,37 +41,43 @@ def recover(
     ] = None,
 ) -> None:
     """Give the hands in photos and video their bare skin back. Run it again to resume."""
-    from barehand.device import pick_device
-    from barehand.hand.detector import shared_detector
+    import torch
+
+    from barehand.device import every_device
+    from barehand.hand.detector_models import fetch_models
     from barehand.mocap.alignment import Alignment
-    from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
-    from barehand.mocap.projection import Capture
-    from barehand.mocap.takes import TAKE_SUFFIXES, read_take
+    from barehand.mocap.takes import TAKE_SUFFIXES
     from barehand.recovery.batch import recover_files
     from barehand.recovery.locate import Locator
     from barehand.recovery.session import Session
     from barehand.recovery.translators import CompactModel, model_folder
     from barehand.report.findings import PREVIEW, write_findings
     from barehand.store.files import sha256
-    from barehand.store.tree import find_files
 
-    alignment = Alignment(offset, unit, axes, camera)
-    calibrations = find_files(calibration, CALIBRATION_SUFFIXES) if calibration else []
     if bool(calibration) != bool(keypoints and keypoints.suffix.lower() in TAKE_SUFFIXES):
         raise BarehandError(
             f"--calibration goes with a take as --keypoints ({', '.join(sorted(TAKE_SUFFIXES))}); give both"
         )
-    given = (
-        Capture(read_take(keypoints), read_cameras(calibrations), alignment) if keypoints and calibration else keypoints
-    )
+    alignment, calibrations = Alignment(offset, unit, axes, camera), []
+    if keypoints and calibration:
+        from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
+        from barehand.mocap.projection import Capture
+        from barehand.mocap.takes import read_take
+        from barehand.store.tree import find_files
+
+        calibrations = find_files(calibration, CALIBRATION_SUFFIXES)
+        locator = Locator(cropped, capture=Capture(read_take(keypoints), read_cameras(calibrations), alignment))
+    else:
+        locator = Locator.by_keypoints(keypoints, cropped)
 
     if drift or calibration or not (cropped or keypoints):
-        shared_detector()  # if it cannot be fetched, say so once and not for each file
-    network = CompactModel(model_folder(model), pick_device())
-    session = Session(network, Locator(cropped, given), remove, lossless, drift)
+        fetch_models()  # if that fails, say so once and not for each file
+    torch.set_num_threads(1)  # a network this small gains little from more; other files and codecs take the cores
+    networks = [CompactModel(model_folder(model), device) for device in every_device()]
+    sessions = [Session(network, locator, remove, lossless, drift) for network in networks]
     files = [sha256(file) for file in (keypoints, *calibrations) if file]
-    settings = repr([__version__, network.sha256, remove, cropped, files, alignment, lossless, drift])
-    summary = write_findings(recover_files(session, settings, source, out), out)
+    settings = repr([__version__, networks[0].sha256, remove, cropped, files, alignment, lossless, drift])
+    summary = write_findings(recover_files(sessions, settings, source, out), out)
     print(f"{summary} See {out / PREVIEW}")
     if summary.errors:
         failures = [f"{name}: {error}" for name, error in summary.errors.items()]
@@ -101,7 +107,7 @@ def finetune(
 
     start = CompactModel(model_folder(model), pick_device())
     settings = finetune.finetune_settings(checked_params(profile_params("lab")).compact, steps)
-    marked = finetune.hand_crops(source, Locator(cropped, keypoints), start)
+    marked = finetune.hand_crops(source, Locator.by_keypoints(keypoints, cropped), start)
     bare_crops = finetune.hand_crops(bare, Locator(), start) if bare else None
     with new_folder(out, [__version__, start.sha256, source, bare, steps, cropped, keypoints]) as built:
         finetune.finetune(start, marked, bare_crops, settings, built)

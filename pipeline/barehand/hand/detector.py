@@ -1,7 +1,7 @@
 """Finding hands: a palm detector proposes, and a landmark model places the keypoints or declines."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import product
 
 import cv2
@@ -10,7 +10,6 @@ import numpy as np
 from barehand.hand.camera import box_to_square
 from barehand.hand.detector_models import model_file
 from barehand.hand.skeleton import JOINTS, same_hand
-from barehand.media.warp import warp
 
 PALM_SIZE, LANDMARK_SIZE = 192, 224
 MIN_PALM_SCORE, MIN_PRESENCE = 0.3, 0.5
@@ -24,6 +23,7 @@ ANCHORS = np.vstack(
     ]
 )
 RIGID_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
+_THREAD = threading.local()
 
 
 class Detector:
@@ -34,6 +34,10 @@ class Detector:
 
     def find(self, image: np.ndarray, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
         """The hands that are not among the known ones."""
+        return list(self.search(image, known))
+
+    def search(self, image: np.ndarray, known: Sequence[np.ndarray] = ()) -> Iterator[np.ndarray]:
+        """The same, one at a time, the largest scale first."""
         hands = list(known)
         for window in _windows(*image.shape[:2]):
             for wrist, knuckle, centre, width in self._palms_in(image, window):
@@ -44,7 +48,7 @@ class Detector:
                 hand = None if rough is None else self.follow(image, rough)
                 if hand is not None and not any(same_hand(hand, other) for other in hands):
                     hands.append(hand)
-        return hands[len(known) :]
+                    yield hand
 
     def follow(self, image: np.ndarray, earlier: np.ndarray) -> np.ndarray | None:
         """The hand that is about where an earlier one was, if there is one."""
@@ -59,7 +63,7 @@ class Detector:
     def _keypoints(self, image: np.ndarray, centre: np.ndarray, up: np.ndarray, side: float) -> np.ndarray | None:
         linear = np.array([[-up[1], up[0]], -up]) * LANDMARK_SIZE / max(side, 1)
         to_window = np.column_stack([linear, LANDMARK_SIZE / 2 - linear @ centre])
-        points, presence, *_ = self._landmarks(warp(image, to_window, LANDMARK_SIZE))
+        points, presence, *_ = self._landmarks(image, to_window)
         if presence.item() < MIN_PRESENCE:
             return None
         return np.column_stack([_back(points.reshape(JOINTS, 3)[:, :2], to_window), np.ones(JOINTS)])
@@ -68,7 +72,7 @@ class Detector:
         self, image: np.ndarray, window: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, float]]:
         """Each palm's wrist, middle knuckle, centre and width."""
-        outputs, logits = self._palms(warp(image, window, PALM_SIZE))
+        outputs, logits = self._palms(image, window)
         centres, sides = outputs[:, :2] + ANCHORS, outputs[:, 2:4]
         boxes = np.hstack([centres - sides / 2, sides])
         for index in cv2.dnn.NMSBoxes(boxes, (1 + np.tanh(logits[:, 0] / 2)) / 2, MIN_PALM_SCORE, 0.3):
@@ -76,10 +80,11 @@ class Detector:
             yield wrist, knuckle, centre, sides[index].max() / window[0, 0]
 
 
-@cache
 def shared_detector() -> Detector:
-    """Made when it is first needed, since that may fetch its models."""
-    return Detector()
+    """This thread's own. It is made when it is first needed, since that may fetch its models."""
+    if not hasattr(_THREAD, "detector"):
+        _THREAD.detector = Detector()
+    return _THREAD.detector
 
 
 def _windows(height: int, width: int) -> Iterator[np.ndarray]:
@@ -104,10 +109,11 @@ class _Model:
 
         self.interpreter = Interpreter(str(model_file(name)))
         self.interpreter.allocate_tensors()
-        self.input = self.interpreter.get_input_details()[0]["index"]
+        self.input = self.interpreter.get_input_details()[0]
         self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
 
-    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
-        self.interpreter.set_tensor(self.input, image[None] / np.float32(255))
+    def __call__(self, image: np.ndarray, to_window: np.ndarray) -> list[np.ndarray]:
+        window = cv2.warpAffine(image, to_window, self.input["shape"][1:3])  # not smoothed first, as in MediaPipe
+        self.interpreter.set_tensor(self.input["index"], window[None] / np.float32(255))
         self.interpreter.invoke()
         return [self.interpreter.get_tensor(index)[0] for index in self.outputs]

@@ -33,6 +33,11 @@ def model_file(name: str) -> Path:
     return path
 
 
+def fetch_models() -> None:
+    for name in SHA256:
+        model_file(name)
+
+
 def _download(folder: Path) -> None:
     notice("Fetching the hand detector (35 MB), once.")
     with TemporaryDirectory() as scratch:

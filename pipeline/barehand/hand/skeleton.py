@@ -31,8 +31,12 @@ def hand_size(keypoints: np.ndarray) -> float:
 
 def hand_box(keypoints: np.ndarray) -> np.ndarray:
     """The x and y of the centre of the keypoints' box, and the hand's size."""
-    points = labelled(keypoints)
-    return np.array([*(points.min(axis=0) + points.max(axis=0)) / 2, hand_size(keypoints)])
+    return corner_box(labelled(keypoints))
+
+
+def corner_box(points: np.ndarray) -> np.ndarray:
+    """The same, for any [N, 2] points."""
+    return np.array([*(points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0).max()])
 
 
 def same_hand(a: np.ndarray, b: np.ndarray) -> bool:

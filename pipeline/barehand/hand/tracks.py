@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-
-from barehand.hand.skeleton import hand_box
 
 MAX_GAP_FRAMES = 15
 HELD_FRAMES = 5  # a track is kept this long before its first sighting and after its last
@@ -25,22 +23,22 @@ class Located(NamedTuple):
         return self.keypoints is None and self.markers is None
 
 
-def link(frames: Sequence[Sequence[np.ndarray]]) -> list[list[Located]]:
+def link(frames: Sequence[Sequence[Located]]) -> list[list[Located]]:
     """Each frame's hands, with short gaps bridged and boxes smoothed: a trembling crop makes flicker."""
     located = defaultdict(list)
     for number, track in enumerate(_tracks(frames)):
-        seen, boxes = list(track), np.array([hand_box(keypoints) for keypoints in track.values()])
+        seen, boxes = list(track), np.array([hand.box for hand in track.values()])
         span = range(max(0, seen[0] - HELD_FRAMES), min(len(frames), seen[-1] + 1 + HELD_FRAMES))
         x, y, size = (np.interp(span, seen, values) for values in boxes.T)
-        smooth = np.column_stack([gaussian_filter1d(x, 1.5), gaussian_filter1d(y, 1.5), gaussian_filter1d(size, 4)])
+        smooth = np.hstack([_smoothed(x, 1.5), _smoothed(y, 1.5), _smoothed(size, 4)])
         for frame, box in zip(span, smooth, strict=True):
-            located[frame].append(Located(box, track.get(frame), number))
+            located[frame].append(track.get(frame, Located(box))._replace(box=box, track=number))
     return [located[frame] for frame in range(len(frames))]
 
 
-def _tracks(frames: Iterable[Sequence[np.ndarray]]) -> list[dict[int, np.ndarray]]:
-    tracks: list[dict[int, np.ndarray]] = []
-    live: list[dict[int, np.ndarray]] = []
+def _tracks(frames: Iterable[Sequence[Located]]) -> list[dict[int, Located]]:
+    tracks: list[dict[int, Located]] = []
+    live: list[dict[int, Located]] = []
     for frame, hands in enumerate(frames):
         live = [track for track in live if frame - next(reversed(track)) <= MAX_GAP_FRAMES + 1]
         pairs = sorted(
@@ -59,6 +57,9 @@ def _tracks(frames: Iterable[Sequence[np.ndarray]]) -> list[dict[int, np.ndarray
     return tracks
 
 
-def _moved(before: np.ndarray, after: np.ndarray) -> float:
-    first, second = hand_box(before), hand_box(after)
-    return float(np.linalg.norm(first - second) / max(first[2], second[2]))
+def _moved(before: Located, after: Located) -> float:
+    return float(np.linalg.norm(before.box - after.box) / max(before.box[2], after.box[2]))
+
+
+def _smoothed(values: np.ndarray, frames: float) -> np.ndarray:
+    return cv2.GaussianBlur(values[:, None], (1, 0), sigmaX=0, sigmaY=frames, borderType=cv2.BORDER_REFLECT)

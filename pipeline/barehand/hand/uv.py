@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from barehand.errors import BarehandError
+from barehand.store.text import read_text
 
 
 def generated_uv(template: np.ndarray, faces: np.ndarray, side: str) -> np.ndarray:
@@ -19,7 +20,7 @@ def generated_uv(template: np.ndarray, faces: np.ndarray, side: str) -> np.ndarr
 def read_uv(path: Path, faces: np.ndarray) -> np.ndarray:
     """From an OBJ of the same mesh, of either side. Mesh loaders renumber the vertices at seams."""
     try:
-        lines = [line.split() for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines()]
+        lines = [line.split() for line in read_text(path).splitlines()]
         uv = np.array([line[1:3] for line in lines if line[:1] == ["vt"]], np.float32)
         triangles = [[corner.split("/")[:2] for corner in line[1:]] for line in lines if line[:1] == ["f"]]
         by_vertices = {frozenset(dict(face)): dict(face) for face in (np.array(triangles, int) - 1).tolist()}

@@ -16,10 +16,10 @@ class Patch(NamedTuple):
         """In place, on [H, W, C] of 8 or 16 bits: grey or RGB, either with alpha. Only opaque pixels change."""
         full, window = np.iinfo(pixels.dtype).max, pixels[self.region]
         colours = 1 if pixels.shape[2] < 3 else 3
-        replaced = (self.matte > 0) & (window[..., colours:] == full).all(axis=2)
-        paint = self.paint[replaced] if colours == 3 else self.paint[replaced] @ LUMA[:, None]
-        blended = window[replaced, :colours] * (1 - self.matte[replaced, None]) + paint * (full / 255)
-        window[replaced, :colours] = blended.round().clip(0, full)
+        rows, columns = np.nonzero((self.matte > 0) & (window[..., -1] == full if pixels.shape[2] > colours else True))
+        paint = self.paint[rows, columns] if colours == 3 else self.paint[rows, columns] @ LUMA[:, None]
+        blended = window[rows, columns, :colours] * (1 - self.matte[rows, columns, None]) + paint * (full / 255)
+        window[rows, columns, :colours] = blended.round().clip(0, full)
 
 
 def visible_rgb(pixels: np.ndarray) -> np.ndarray:

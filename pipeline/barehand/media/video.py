@@ -117,6 +117,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
             if not container.streams.video:
                 raise BarehandError("it has no video stream")
             stream = container.streams.video[0]
+            stream.thread_type = "AUTO"
             if stream.codec_context.color_trc in HDR_TRANSFERS:
                 raise BarehandError("HDR video is not supported; convert it to SDR")
             yield container, stream
@@ -130,6 +131,7 @@ def _encoder_like(path: Path, stream: Any, output: Any, lossless: bool) -> Any:
     if codec == "libx264" and source.format.is_rgb:
         codec = "libx264rgb"
     encoder = output.add_stream(codec, stream.guessed_rate, options=exact if lossless else lossy)
+    encoder.thread_type = "AUTO"  # whole frames, so that it encodes while the next ones are recovered
     encoder.width, encoder.height = source.width, source.height
     supported = [layout.name for layout in encoder.codec_context.codec.video_formats or [source.format]]
     closest: Any = av.codec.find_best_pix_fmt_of_list(supported, source.pix_fmt)[0]

@@ -17,8 +17,6 @@ from barehand.recovery.frame import recover_hands
 from barehand.recovery.locate import Locator, located
 from barehand.recovery.translators import CompactModel, model_folder
 
-_locator = cache(Locator)
-
 
 @cache
 def _model(model: str | Path) -> CompactModel:
@@ -36,7 +34,7 @@ def recover_image(image: Any, remove: Domain, model: str | Path, cropped: bool, 
         )
 
     rgb = visible_rgb(np.atleast_3d(result))
-    hands = _locator(cropped).in_photo(rgb) if keypoints is None else [located(hand, rgb) for hand in _hands(keypoints)]
+    hands = Locator(cropped).in_photo(rgb) if keypoints is None else [located(hand, rgb) for hand in _hands(keypoints)]
     if not hands:
         raise BarehandError("no hand was found; pass keypoints, or cropped=True for a hand-centred crop")
     for patch, _ in recover_hands(_model(model), rgb, hands, remove):

@@ -3,8 +3,11 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
+
+from joblib import Parallel, cpu_count, delayed
 
 from barehand.errors import BarehandError
 from barehand.media.images import IMAGE_SUFFIXES, encode_png
@@ -17,6 +20,7 @@ from barehand.store.tree import find_files
 
 SUFFIXES = IMAGE_SUFFIXES | CONTAINERS.keys()
 RECORDS = ".barehand"
+THREADS_A_DEVICE = 4  # more would wait for Python's lock, and each holds a frame or a codec
 
 
 def media_in(source: Path) -> dict[str, Path]:
@@ -29,24 +33,32 @@ def media_in(source: Path) -> dict[str, Path]:
     return {file.relative_to(source).as_posix() if source.is_dir() else file.name: file for file in files}
 
 
-def recover_files(session: Session, settings: str, source: Path, out: Path) -> Iterator[FileRecord]:
-    """`settings` identifies all that decides a result. A file that fails is recorded, and the rest go on."""
+def recover_files(sessions: Sequence[Session], settings: str, source: Path, out: Path) -> Iterator[FileRecord]:
+    """The sessions, one for each device, take files in turn. A file that fails is recorded, and the rest go on.
+
+    `settings` identifies all that decides a result.
+    """
     files = media_in(source)
     inputs = {file.resolve() for file in files.values()}
     if out.resolve().is_relative_to(source.resolve()) or any((out / name).resolve() in inputs for name in files):
         raise BarehandError(f"writing to {out} would mix results with the input or replace it; choose another folder")
     remove_partials(out)
-    return _records(session, settings, files, out)
+    return _records(sessions, settings, files, out)
 
 
-def _records(session: Session, settings: str, files: dict[str, Path], out: Path) -> Iterator[FileRecord]:
+def _records(sessions: Sequence[Session], settings: str, files: dict[str, Path], out: Path) -> Iterator[FileRecord]:
+    def attempt(session: Session, name: str) -> FileRecord:
+        try:
+            return _recover(session, settings, name, files[name], out)
+        except (BarehandError, OSError) as error:
+            notice(f"{files[name]}: {error}")
+            return FileRecord(name, [], error=str(error))
+
+    threads = min(len(files), cpu_count(), THREADS_A_DEVICE * len(sessions))
+    pool = Parallel(threads, prefer="threads", return_as="generator")
     with progress("recover", len(files), "files") as bar:
-        for name, file in files.items():
-            try:
-                yield _recover(session, settings, name, file, out)
-            except (BarehandError, OSError) as error:
-                notice(f"{file}: {error}")
-                yield FileRecord(name, [], error=str(error))
+        for record in pool(map(delayed(attempt), cycle(sessions), files)):
+            yield record
             bar.update()
 
 

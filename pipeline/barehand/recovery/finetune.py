@@ -21,7 +21,7 @@ from barehand.progress import notice
 from barehand.recovery.batch import media_in
 from barehand.recovery.frame import to_crop
 from barehand.recovery.locate import Locator
-from barehand.recovery.translators import CompactModel
+from barehand.recovery.translators import CompactModel, compact_network
 from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
 from barehand.sources.crops import read_samples
@@ -50,7 +50,7 @@ def finetune(
         renders[domain] = Pool(scratch / f"renders-{domain}.arrow", read_samples(shards_in(scratch / domain)))
 
     torch.manual_seed(0)
-    objective = CompactObjective(settings, start.size, start.margin, start.network)
+    objective = CompactObjective(settings, start.size, start.margin, compact_network(start.folder, start.device))
     batches = compact_batches(Pools(renders | own, renders), settings)
     train(objective, batches, settings.schedule, Run("finetune", scratch / "checkpoint.pt", 0, start.device))
     save_network(objective.model, out)

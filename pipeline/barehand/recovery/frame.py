@@ -68,22 +68,24 @@ def _patch(image: np.ndarray, layer: np.ndarray, move: np.ndarray) -> Patch | No
     large = cv2.warpAffine(
         layer, from_region, (right - left, bottom - top), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
-    large[large[..., 3] <= FAINT] = 0
+    large = cv2.copyTo(large, np.uint8(large[..., 3] > FAINT))
     region, paint, matte = (slice(top, bottom), slice(left, right)), large[..., :3], large[..., 3]
     if scale > DETAIL_FROM_SCALE:
-        paint = paint + matte[..., None] * _borrowed_detail(image[region], matte, scale)
+        paint = paint + cv2.merge([matte] * 3) * _borrowed_detail(image[region], matte, scale)
     return Patch(region, matte, paint) if matte.any() else None
 
 
 def _borrowed_detail(image: np.ndarray, matte: np.ndarray, scale: float) -> np.ndarray:
     """Texture finer than the network sees, mirrored into the matte from just outside it."""
-    is_clean = cv2.dilate(np.uint8(matte > 0), None, iterations=round(scale)) == 0
+    near_matte = cv2.dilate(np.uint8(matte > 0), None, iterations=round(scale))
+    is_clean = near_matte == 0
     if not is_clean.any():
         return np.zeros(3, np.float32)
-    pixels = image.astype(np.float32)
-    detail = pixels - cv2.GaussianBlur(pixels, (0, 0), scale / 2)
-    limit = 3 * np.median(np.abs(detail[is_clean]))  # pores and grain, not edges
-    _, labels = cv2.distanceTransformWithLabels(np.uint8(~is_clean), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    nearest = np.argwhere(is_clean)[labels - 1].transpose(2, 0, 1)
-    rows, columns = (2 * nearest - np.indices(matte.shape)) % np.reshape(matte.shape, (2, 1, 1))
-    return detail[rows, columns].clip(-limit, limit) * is_clean[rows, columns, None]
+    detail = cv2.subtract(image, cv2.GaussianBlur(image, (0, 0), scale / 2), mask=np.uint8(is_clean), dtype=cv2.CV_32F)
+    clean, replaced = np.flatnonzero(is_clean), np.nonzero(matte)
+    limit = 3 * np.median(np.abs(detail.reshape(-1, 3)[clean[::7]]))  # pores and grain, not edges
+    _, labels = cv2.distanceTransformWithLabels(near_matte, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    nearest = np.unravel_index(clean[labels[replaced] - 1], matte.shape)
+    rows, columns = (2 * np.array(nearest) - replaced) % np.reshape(matte.shape, (2, 1))
+    detail[replaced] = detail[rows, columns].clip(-limit, limit)
+    return detail

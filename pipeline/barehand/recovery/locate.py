@@ -1,30 +1,44 @@
 """Where the hands are: by the user's keypoints, by the detector, or because each image is already a crop."""
 
-from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from barehand.errors import BarehandError
 from barehand.hand.detector import shared_detector
-from barehand.hand.skeleton import JOINTS, hand_box, labelled, same_hand
+from barehand.hand.skeleton import corner_box, hand_box, labelled, same_hand
 from barehand.hand.tracks import Located, link
 from barehand.media import video
-from barehand.mocap.projection import Capture, MarkedHand
 from barehand.progress import progress
 from barehand.recovery.frame import whole_image
-from barehand.sources.formats.coco import hands_in
 
-SEARCH_EVERY_FRAMES = 8  # in between, known hands are only followed
+if TYPE_CHECKING:  # slow to import, and most runs need neither
+    from barehand.mocap.projection import Capture
+    from barehand.recovery.keypoints import GivenKeypoints
+
+SEARCH_EVERY_FRAMES = 8  # in between, known hands are followed, and lost ones looked for
 
 
+@dataclass(frozen=True)
 class Locator:
-    def __init__(self, cropped: bool = False, keypoints: Path | Capture | None = None) -> None:
-        if cropped and keypoints:
+    cropped: bool = False
+    given: "GivenKeypoints | None" = None
+    capture: "Capture | None" = None
+
+    def __post_init__(self) -> None:
+        if self.cropped and (self.given or self.capture):
             raise BarehandError("give either --cropped or --keypoints, not both")
-        self.cropped = cropped
-        self.given = _GivenKeypoints(keypoints) if isinstance(keypoints, Path) else None
-        self.capture = keypoints if isinstance(keypoints, Capture) else None
+
+    @classmethod
+    def by_keypoints(cls, file: Path | None, cropped: bool = False) -> "Locator":
+        if file is None:
+            return cls(cropped)
+        from barehand.recovery.keypoints import GivenKeypoints
+
+        return cls(cropped, GivenKeypoints(file))
 
     def in_photo(self, image: np.ndarray, path: Path = Path()) -> list[Located]:
         if self.cropped:
@@ -38,8 +52,7 @@ class Locator:
         """The hands of every frame."""
         if self.capture:
             _, marked = self.capture.hands_in(video.list_frames(path))
-            boxes = [[np.column_stack([hand.box, [1, 1]]) for hand in frame] for frame in marked]
-            return [_with_markers(*frame) for frame in zip(link(boxes), boxes, marked, strict=True)]
+            return link([[Located(corner_box(h.box), markers=h.markers[:, :2]) for h in hands] for hands in marked])
         given = self.given.hands(path) if self.given else None
         crops, found = [], []
         with progress(f"finding hands in {path.name}", video.frame_count(path), "frames") as bar:
@@ -53,7 +66,7 @@ class Locator:
                 bar.update()
         if given:
             raise BarehandError(f"there are keypoints for frame {max(given)}, but its frames are 0 to {len(found) - 1}")
-        return crops or link(found)
+        return crops or link([[Located(hand_box(hand), hand) for hand in hands] for hands in found])
 
     def _tracked(self, image: np.ndarray, previous: list[np.ndarray], search: bool) -> list[np.ndarray]:
         hands: list[np.ndarray] = []
@@ -61,13 +74,8 @@ class Locator:
             hand = shared_detector().follow(image, earlier)
             if hand is not None and not any(same_hand(hand, other) for other in hands):
                 hands.append(hand)
-        return hands + shared_detector().find(image, hands) if search or len(hands) < len(previous) else hands
-
-
-def _with_markers(hands: list[Located], boxes: list[np.ndarray], marked: list[MarkedHand]) -> list[Located]:
-    """The tracks were linked by their boxes' corners, which are no keypoints; put the markers in their place."""
-    markers = {id(box): hand.markers[:, :2] for box, hand in zip(boxes, marked, strict=True)}
-    return [hand._replace(keypoints=None, markers=markers.get(id(hand.keypoints))) for hand in hands]
+        wanted = None if search else len(previous) - len(hands)
+        return hands + list(islice(shared_detector().search(image, hands), wanted))
 
 
 def located(keypoints: np.ndarray, image: np.ndarray) -> Located:
@@ -75,30 +83,3 @@ def located(keypoints: np.ndarray, image: np.ndarray) -> Located:
     if not ((points >= 0) & (points < image.shape[1::-1])).all(axis=1).any() or np.ptp(points, axis=0).max() < 4:
         raise BarehandError("its keypoints lie outside it or span under 4 pixels; they must be in pixels")
     return Located(hand_box(keypoints), keypoints)
-
-
-class _GivenKeypoints:
-    """A COCO keypoint file. For a video, `file_name` is the video's and each image has a `frame`, from 0."""
-
-    def __init__(self, file: Path) -> None:
-        # By the file's own name, then by the path that it is listed under, then by frame.
-        self._hands: dict[str, dict[PurePosixPath, dict[int, list[np.ndarray]]]] = defaultdict(dict)
-        for image, annotation in hands_in(file):
-            name = PurePosixPath(image["file_name"])
-            try:
-                keypoints, frame = (
-                    np.array(annotation["keypoints"], float).reshape(JOINTS, 3),
-                    int(image.get("frame", 0)),
-                )
-            except (KeyError, ValueError, TypeError) as error:
-                raise BarehandError(f"{file}: a hand in {name} needs {3 * JOINTS} keypoint values") from error
-            keypoints[~np.isfinite(keypoints).all(axis=1)] = 0
-            if len(labelled(keypoints)) >= 2:
-                frame = frame if name.suffix.lower() in video.CONTAINERS else 0
-                self._hands[name.name].setdefault(name, {}).setdefault(frame, []).append(keypoints)
-
-    def hands(self, path: Path) -> dict[int, list[np.ndarray]]:
-        """By frame. The listed path that matches the longest end of the file's is taken."""
-        listed, parts = self._hands.get(path.name, {}), path.resolve().parts
-        matches = [name for name in listed if parts[-len(name.parts) :] == name.parts]
-        return dict(listed[max(matches, key=lambda name: len(name.parts))]) if matches else {}

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from barehand.config import MODES, Domain
-from barehand.device import mixed_precision
+from barehand.device import has_bfloat16, mixed_precision
 from barehand.nets.compact import FindAndPaint
 from barehand.nets.one_pass import CompactTranslator
 from barehand.nets.tensors import to_pictures, to_tensor
@@ -28,12 +28,17 @@ def model_folder(model: str | Path) -> Path:
     return Path(__file__).with_name("shipped") if model == "shipped" else Path(model)
 
 
+def compact_network(folder: Path, device: torch.device) -> FindAndPaint:
+    return load_network(FindAndPaint, folder, device, CompactTranslator)
+
+
 class CompactModel:
     """A `Translator`."""
 
     def __init__(self, folder: Path, device: torch.device) -> None:
-        self.network = load_network(FindAndPaint, folder, device, CompactTranslator)
-        self.device = device
+        self.folder, self.device = folder, device
+        # Converted once here; autocast would convert them at every call.
+        self.network = compact_network(folder, device).to(torch.bfloat16 if has_bfloat16(device) else torch.float32)
         self.size, self.margin = self.network.config["size"], self.network.config["margin"]
         self.sha256 = sha256(folder / WEIGHTS)
 

@@ -84,7 +84,7 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
                 state.save(run.checkpoint)
 
     _update_average(kept, state.average, decay=0)
-    objective.eval()
+    objective.eval().finish()
 
 
 def learning_rate(schedule: Schedule, step: int) -> float:

@@ -20,6 +20,9 @@ class Objective(nn.Module):
         """Yield each player's weighted terms. The loop updates that player before it asks for the next."""
         raise NotImplementedError
 
+    def finish(self) -> None:
+        """Make the trained model ready to be saved."""
+
     def preview(self, batch: Batch) -> list[Tensor]:
         """The rows of a sample grid: batches of images or masks."""
         raise NotImplementedError
