@@ -13,7 +13,7 @@ from barehand.nets.sketcher import masked_patches
 from barehand.nets.unet import UNet
 from barehand.nets.wrapper import WrappingTranslator
 from barehand.train import dad
-from barehand.train.compact import matte_target, structure_loss
+from barehand.train.compact import matte_target, overlap_loss, presence_loss, structure_loss
 from barehand.train.cut import patch_nce
 from barehand.train.cyclegan import CycleObjective
 from barehand.train.dad import DadObjective, Translation, background_loss, fooling_loss, judging_loss
@@ -166,7 +166,18 @@ def test_structure_is_learned_only_where_it_is_known():
     normal[0] = tensor([0.0, 0, 1]).view(3, 1, 1)
     predicted = torch.zeros(2, 4, 1, 1)
     predicted[1] = 9
-    assert structure_loss(predicted, normal, torch.ones(2, 1, 4, 4)).item() == approx(LN2 + 1 / 3)
+    everywhere = torch.ones(2, 1, 4, 4)
+    assert structure_loss(predicted, normal, everywhere, everywhere).item() == approx(LN2 + 1 / 3)
+
+
+def test_overlap_is_each_examples_dice():
+    target, confidence = torch.zeros(2, 2, 1, 2, 2)
+    target[0, 0, 0], confidence[0, 0, 0, 0] = 1, 1  # half of a mark is found; the second hand is bare, and left so
+    assert overlap_loss(confidence, target).item() == approx((1 - 0.501 / 0.751) / 2)
+
+
+def test_presence_looks_for_a_mark_on_the_hand_only():
+    assert presence_loss(image([9, LN3, -5]), image([0, 1, 1])).item() == approx(math.log(4 / 3))
 
 
 def test_cuts_patches_must_pick_out_their_own_place():

@@ -20,7 +20,7 @@ pose:
   backbone: resnet18.a1_in1k
   size: 128  # pixels
   seeds: 3
-  schedule: {steps: 450, batch: 16, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.98, checkpoint_steps: 75}
+  schedule: {steps: 400, batch: 16, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.98, checkpoint_steps: 75}
 # Marked sources whose keypoints were measured, as by mocap. Labels that an estimator gave to marked photos are no truth.
 measured_labels: []
 

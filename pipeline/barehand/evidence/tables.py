@@ -1,6 +1,7 @@
 """The rows of Tables 1 and 2, and of quality by source and skin tone."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import floor, log10
 
 import numpy as np
 
@@ -20,14 +21,21 @@ def share_of_gap(part: Draws, gap: Draws) -> Cell:
     return estimate(ratio(part, gap), ".1%") if interval(gap)[1] > 0 else Cell("no clear gap")
 
 
+def kid_style(kid: Draws) -> str:
+    """Decimals for KIDs that stand beside this one. They are near 0.01 on Inception, and near 1,000 on DINO."""
+    largest = np.nan_to_num(np.abs(kid)).max() or 1
+    return f".{max(0, 2 - floor(log10(largest)))}f"
+
+
 def distance_rows(contest: Contest, entries: Entries) -> Iterator[Row]:
     """`entries` hold the input and the floor. The gap is how far a KID lies above the floor's."""
     for extractor in contest.bare.features:
         kids = {method: contest.kid(entry, extractor) for method, entry in entries.items()}
         gaps = {method: kid - kids[FLOOR] for method, kid in kids.items()}
         unpaired = [gaps[method] for method in UNPAIRED if method in gaps]
+        style = kid_style(kids[INPUT])
         for method, entry in entries.items():
-            cells = {"images": Cell(len(entry)), **_distances(contest, entry, extractor, kids[method])}
+            cells = {"images": Cell(len(entry)), **_distances(contest, entry, extractor, kids[method], style)}
             if method not in (INPUT, FLOOR):
                 cells["against the input"] = Cell(contest.verdict(kids[INPUT], kids[method], len(entry)))
                 cells["gap closed"] = share_of_gap(gaps[INPUT] - gaps[method], gaps[INPUT])
@@ -46,10 +54,11 @@ def variant_rows(contest: Contest, entries: Entries, full: str) -> Iterator[Row]
     """Each variant, and its paired difference from the full method."""
     for extractor in contest.bare.features:
         kids = {variant: contest.kid(entry, extractor) for variant, entry in entries.items()}
+        style = kid_style(kids[INPUT])
         for variant, entry in entries.items():
-            cells = {"images": Cell(len(entry)), **_distances(contest, entry, extractor, kids[variant])}
+            cells = {"images": Cell(len(entry)), **_distances(contest, entry, extractor, kids[variant], style)}
             if variant != full:
-                cells["KID less full's"] = estimate(kids[variant] - kids[full], "+.2g")
+                cells["KID less full's"] = estimate(kids[variant] - kids[full], f"+{style}")
             if np.isfinite(entry.psnr).any():
                 cells["PSNR (dB)"] = Cell(float(np.nanmean(entry.psnr)), ".1f")
                 if variant != full:
@@ -70,7 +79,8 @@ def quality_rows(name: str, contest: Contest, inputs: Sequence[Sample], before: 
             cells["PSNR before"] = Cell(float(np.nanmean(before.psnr[among])), ".1f")
             cells["PSNR after"] = estimate(contest.psnr(after, among), ".1f")
         if (verdict := contest.verdict(kids[0], kids[1], count)) != "too few":
-            cells |= {"KID before": Cell(kids[0][0], ".3g"), "KID after": estimate(kids[1], ".3g")}
+            style = kid_style(kids[0])
+            cells |= {"KID before": Cell(kids[0][0], style), "KID after": estimate(kids[1], style)}
         yield Row(name, group, cells | {"KID's verdict": Cell(verdict)})
 
 
@@ -82,10 +92,10 @@ def worst_first(contest: Contest, entry: Entry) -> np.ndarray:
     return np.argsort([-np.linalg.norm(bare - features, axis=1).min() for features in ours])
 
 
-def _distances(contest: Contest, entry: Entry, extractor: str, kid: Draws) -> dict[str, Cell]:
+def _distances(contest: Contest, entry: Entry, extractor: str, kid: Draws, style: str) -> dict[str, Cell]:
     if min(len(entry), len(contest.bare)) < MIN_COUNT:
         return {"FID": Cell("too few"), "KID": Cell("too few")}
-    return {"FID": Cell(contest.fid(entry, extractor), ".1f"), "KID": estimate(kid, ".3g")}
+    return {"FID": Cell(contest.fid(entry, extractor), ".1f"), "KID": estimate(kid, style)}
 
 
 def _tone(sample: Sample) -> str:

@@ -16,7 +16,7 @@ from barehand.stages.evidence.table_1 import extractors_of
 from barehand.stages.job import Job
 
 NOTE = (
-    "The paper's translator, as `barehand evidence ablate` last trained it, against {count} held-out bare photos. "
+    "The paper's translator, in each variant's latest experiment, against {count} held-out bare photos. "
     "Each variant was trained once: intervals cover the choice of images, and not the luck of a training run."
 )
 SKETCH_COLUMNS = ("mask_iou", "normal_error_degrees", "hand_patches_hidden")
@@ -25,7 +25,9 @@ SKETCH_COLUMNS = ("mask_iou", "normal_error_degrees", "hand_patches_hidden")
 def run(job: Job, settings: Settings) -> None:
     done = [name for name in variants(settings) if (ABLATIONS / name).is_dir()]
     if FULL not in done:
-        save_sections([Section("Table 2", ("", ""), [], ["Not run: `barehand evidence ablate` runs it."])], job.out)
+        save_sections(
+            [Section("Table 2", ("", ""), [], ["Not run yet. The command is: barehand evidence ablate"])], job.out
+        )
         return
 
     crops, extractors, sections = catalogue(job.params), extractors_of(job), []
