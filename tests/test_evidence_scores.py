@@ -17,7 +17,6 @@ from barehand.evidence.pose_tables import has_truth, training_rows
 from barehand.evidence.tables import distance_rows, quality_rows, worst_first
 from barehand.media.images import encode_png
 from barehand.metrics import bootstrap
-from barehand.metrics.distances import _squared_mmd
 from barehand.metrics.paired import twin_psnr
 from barehand.metrics.pck import pck
 from barehand.metrics.skin import skin_tone
@@ -28,6 +27,12 @@ def entry(features, psnr=np.nan):
     return Entry({"net": features}, np.broadcast_to(psnr, len(features)))
 
 
+def plain_kid(a, b):
+    aa, bb, ab = ((x @ y.T / a.shape[1] + 1) ** 3 for x, y in ((a, a), (b, b), (a, b)))
+    pairs = np.triu_indices(len(a), 1)
+    return aa[pairs].mean() + bb[pairs].mean() - 2 * ab.mean()
+
+
 def cells(rows):
     return {row.name: row.cells for row in rows}
 
@@ -35,13 +40,13 @@ def cells(rows):
 def test_the_weighted_kid_is_the_plain_one_of_the_images_that_it_keeps():
     a, b = np.random.default_rng(0).normal(size=(2, 20, 5))
     weights = np.array([[1.0] * 20, [1] * 12 + [0] * 8])
-    expected = [_squared_mmd(a, b), _squared_mmd(a[:12], b[:12])]
+    expected = [plain_kid(a, b), plain_kid(a[:12], b[:12])]
     assert bootstrap.kid(a, b, weights, weights) == pytest.approx(expected)
 
 
 def test_kid_intervals_hold_the_truth_about_95_times_in_100():
     rng = np.random.default_rng(0)
-    truth = np.mean([_squared_mmd(*(rng.normal(centre, size=(500, 4)) for centre in (0, 0.7))) for _ in range(20)])
+    truth = np.mean([plain_kid(*(rng.normal(centre, size=(500, 4)) for centre in (0, 0.7))) for _ in range(20)])
     weights = [bootstrap.resampling(80, 200, key) for key in "ab"]
     trials = (bootstrap.kid(rng.normal(0, size=(80, 4)), rng.normal(0.7, size=(80, 4)), *weights) for _ in range(200))
     assert 0.88 < np.mean([low < truth < high for _, low, high in map(bootstrap.interval, trials)]) < 0.99
