@@ -10,10 +10,10 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from dvc.repo import Repo
 
 from barehand.workspace.params import load_params
@@ -21,14 +21,20 @@ from barehand.workspace.params import load_params
 COMMANDS = [("dvc", "repro"), ("barehand-flows", "run")]
 
 
-def seconds(program: str, argument: str, workspace: Path) -> float:
+def clocks() -> np.ndarray:
+    """Elapsed time, and the CPU time of the child processes that have ended."""
+    now = os.times()
+    return np.array([now.elapsed, now.children_user + now.children_system])
+
+
+def seconds(program: str, argument: str, workspace: Path) -> np.ndarray:
     command = [Path(sys.executable).with_name(program), argument]
     env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
-    start = time.perf_counter()
+    start = clocks()
     done = subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True)
     if done.returncode or "Running stage" in done.stdout + done.stderr:
         sys.exit(f"the workspace is not finished:\n{done.stdout}{done.stderr}")
-    return time.perf_counter() - start
+    return clocks() - start
 
 
 def main(workspace: Path) -> None:
@@ -44,7 +50,8 @@ def main(workspace: Path) -> None:
             if label == "every stage stale":
                 (workspace / "dvc.lock").unlink()
             times.append(seconds(*command, workspace))
-        print(f"{label}: dvc repro {times[0]:.1f} s, the flow {times[1]:.1f} s, which adds {times[1] - times[0]:.1f} s")
+        for clock, alone, flow in zip(("elapsed", "CPU"), *times, strict=True):
+            print(f"{label}, {clock}: dvc repro {alone:.1f} s, the flow {flow:.1f} s, which adds {flow - alone:.1f} s")
 
 
 if __name__ == "__main__":
