@@ -22,9 +22,8 @@ lint: setup
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-bench: setup
-	.venv/bin/python benchmarks/render.py
-	.venv/bin/python benchmarks/fit.py
+bench: demo
+	.venv/bin/python benchmarks/speed.py
 
 # HANDS is the photo collection that docs/model-card.md lists.
 model: setup

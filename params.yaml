@@ -3,10 +3,10 @@ barehand: checkout  # in a workspace, the version of barehand that it was last u
 profile: demo
 seed: 0
 
-runtime:  # these change speed, and rerun nothing
+runtime:  # changing these reruns nothing
   device: auto  # auto, cpu or cuda
   workers: 0  # processes for shard work; 0 is one a core
-  ranks: 0  # processes that train together; 0 is one a GPU, or one on the CPU
+  ranks: 0  # processes that train together, each on a batch of its own; 0 is one a GPU, or one on the CPU
   ray: null  # a Ray cluster's address, to run shard work there
   exchange: null  # s3://bucket/prefix through which shards travel, if the cluster shares no disk with this machine
 
@@ -49,7 +49,7 @@ fit:
 
 compact:  # the default translator
   start: shipped  # or a model's folder, or null to start from scratch
-  width: 24  # channels at the finest level, when starting from scratch
+  width: 24  # scales every layer, when starting from scratch
   objects: 0.2  # share of the examples in which objects, not markers, are to be removed
   window: 0.75  # training sees this share of each crop's side; the rest is mostly background
   rendered: 0.75  # share of the pairs that are renders, not photos with synthetic marks
@@ -68,10 +68,10 @@ compact:  # the default translator
     background: 1.0
     adversarial: 0.002
   schedule:
-    steps: 700
+    steps: 400
     batch: 12
     optimiser: muon  # or adam, the paper's, which needs several times the steps
-    learning_rate: 0.003
+    learning_rate: 0.001
     anneal: true  # warm up, then decay to 0
     ema: 0.99  # decay of the average of weights that is kept
     checkpoint_steps: 250

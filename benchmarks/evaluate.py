@@ -1,18 +1,14 @@
 """`barehand evaluate` against torch-fidelity's way (float32, `sqrtm`), with the same network, from the same files.
 
-python benchmarks/evaluate.py [IMAGES_A_SET]
-
 Both are timed from loading the network to FID and KID. Under 2,048 images, `sqrtm` is much of the baseline's time.
 """
 
 import json
 import os
-import sys
-import time
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import scipy.linalg
@@ -30,9 +26,11 @@ from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
 from barehand.sources.crops import read_samples
 from barehand.store.shards import shards_in
+from timing import Row, seconds
 
 NETWORK = "inception_v3.tv_in1k"
 THEIR_BATCH = 64
+COUNT = 3000
 
 
 def write_hands(domain: Domain, count: int, folder: Path) -> Path:
@@ -75,20 +73,12 @@ def ours(a: Path, b: Path) -> tuple[float, float]:
     return scores["fid"], scores["kid"]
 
 
-def main(count: int, scratch: Path) -> None:
-    marked, bare = (write_hands(domain, count, scratch / domain) for domain in ("markers", "bare"))
+def rows(scratch: Path) -> Iterator[Row]:
+    marked, bare = (write_hands(domain, COUNT, scratch / domain) for domain in ("markers", "bare"))
     os.environ["XDG_CACHE_HOME"] = str(scratch)  # no features yet. timm found its own cache on import
-    results = {}
-    for name, way in {"torch-fidelity's way": theirs, "barehand": ours, "barehand, both sets cached": ours}.items():
-        start, cpu_start = time.perf_counter(), time.process_time()
-        fid, kid = way(marked, bare)
-        seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
-        results[name] = seconds, fid
-        print(f"{name}: {seconds:.1f} s ({cpu_seconds:.1f} of CPU), FID {fid:.3f}, KID {kid:.5f}", flush=True)
-    (slow, their_fid), (quick, our_fid), _ = results.values()
-    print(f"{count} against {count}: {slow / quick:.2f} times as fast, FID {abs(our_fid / their_fid - 1):.2%} apart")
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 64, Path(scratch))
+    fids: list[float] = []
+    slow, quick, cached = (seconds(lambda way=way: fids.append(way(marked, bare)[0])) for way in (theirs, ours, ours))
+    result = f"{slow / quick:.1f} times as fast; FID {abs(fids[1] / fids[0] - 1):.2%} apart"
+    work = f"`evaluate`, {COUNT:,} against {COUNT:,}"
+    yield Row(work, f"{quick:.0f} s", f"torch-fidelity's way, {slow:.0f} s", result, "2; 0.5%")
+    yield Row(f"{work}, again", f"{cached:.1f} s", "", "from cached features")

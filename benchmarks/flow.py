@@ -1,6 +1,4 @@
-"""What `barehand-flows run` adds to `dvc repro`, on a copy of a finished workspace whose remotes are inside it.
-
-python benchmarks/flow.py WORKSPACE      after `make demo`, the checkout is one
+"""What `barehand-flows run` adds to `dvc repro`, on a copy of the checkout as `make demo` leaves it.
 
 In the first pair every stage is stale and comes back from DVC's run cache, so that the spread of the stages' own
 times does not hide the difference. That flow also creates Prefect's database, pushes everything and publishes v1.
@@ -10,14 +8,16 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from dvc.repo import Repo
 
 from barehand.workspace.params import load_params
+from timing import Row
 
+CHECKOUT = Path(__file__).parents[1]
 COMMANDS = [("dvc", "repro"), ("barehand-flows", "run")]
 
 
@@ -27,7 +27,7 @@ def clocks() -> np.ndarray:
     return np.array([now.elapsed, now.children_user + now.children_system])
 
 
-def seconds(program: str, argument: str, workspace: Path) -> np.ndarray:
+def finished_seconds(program: str, argument: str, workspace: Path) -> np.ndarray:
     command = [Path(sys.executable).with_name(program), argument]
     env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
     start = clocks()
@@ -37,25 +37,26 @@ def seconds(program: str, argument: str, workspace: Path) -> np.ndarray:
     return clocks() - start
 
 
-def main(workspace: Path) -> None:
+def rows(scratch: Path) -> Iterator[Row]:
+    os.environ["PREFECT_HOME"] = str(scratch)
+    left_out = shutil.ignore_patterns(".venv", ".scratch", "storage")
+    workspace = shutil.copytree(CHECKOUT, scratch.resolve() / "workspace", symlinks=True, ignore=left_out)
     with Repo(workspace) as repo:
         remotes = [repo.config["remote"][repo.config["core"]["remote"]]["url"], load_params(workspace).publish_to]
     if any("://" in url or not (workspace / url).resolve().is_relative_to(workspace) for url in remotes):
-        sys.exit("this would write to the workspace's real remotes; use one whose remotes are the default folders")
+        sys.exit("this would write to the checkout's real remotes; set them back to the default folders")
 
-    seconds(*COMMANDS[0], workspace)  # DVC hashes a copy's files once
-    for label in ("every stage stale", "nothing to do"):
-        times = []
+    def both(stale: bool) -> Iterator[float]:
         for command in COMMANDS:
-            if label == "every stage stale":
+            if stale:
                 (workspace / "dvc.lock").unlink()
-            times.append(seconds(*command, workspace))
-        for clock, alone, flow in zip(("elapsed", "CPU"), *times, strict=True):
-            print(f"{label}, {clock}: dvc repro {alone:.1f} s, the flow {flow:.1f} s, which adds {flow - alone:.1f} s")
+            yield finished_seconds(*command, workspace)
 
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        os.environ["PREFECT_HOME"] = scratch
-        left_out = shutil.ignore_patterns(".venv", ".scratch", "storage")
-        main(shutil.copytree(sys.argv[1], Path(scratch).resolve() / "workspace", symlinks=True, ignore=left_out))
+    finished_seconds(*COMMANDS[0], workspace)  # DVC hashes a copy's files once
+    for work, stale, target in [
+        ("a first flow, every stage stale", True, "15 s"),
+        ("a later flow, every stage stale", True, "15 s"),
+        ("a flow with nothing to do", False, "20 s in all"),
+    ]:
+        dvc, flow = both(stale)
+        yield Row(work, f"{flow:.1f} s", f"`dvc repro`, {dvc:.1f} s", f"adds {flow - dvc:.1f} s", target)

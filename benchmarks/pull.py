@@ -1,6 +1,4 @@
-"""`pull` against plain boto3 downloads from the same server on loopback, and how long `versions` takes.
-
-python benchmarks/pull.py
+"""`pull` against plain boto3 downloads from the same server on loopback, and how long the light commands take.
 
 The server is SeaweedFS if BAREHAND_TEST_WEED names its program, and otherwise moto, which is slow enough to hide a gap.
 Every contender is a whole process, and only `pull` computes checksums.
@@ -8,17 +6,16 @@ Every contender is a whole process, and only `pull` computes checksums.
 
 import os
 import shutil
-import subprocess
 import sys
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import boto3
 
 from barehand.release.manifest import File, Manifest
 from barehand.release.registry import Registry
+from timing import Row, process_seconds
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import conftest  # noqa: F401  (puts dummy keys in place of the user's)
@@ -27,7 +24,6 @@ from s3_servers import WEED, seaweed, serving, strict_moto
 DATASETS = {"large": (4, 128), "small": (100, 0.5)}  # how many shards, of how many MB
 VERSIONS = 30
 ROUNDS = 3
-BAREHAND = Path(sys.executable).with_name("barehand")
 PLAIN = """
 import boto3, os, sys
 from botocore.config import Config
@@ -53,34 +49,34 @@ def publish(name: str, shards: int, megabytes: float, folder: Path) -> None:
     shutil.rmtree(folder)
 
 
-def seconds(command: list[object], out: Path) -> float:
-    start = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    elapsed = time.perf_counter() - start
-    shutil.rmtree(out, ignore_errors=True)
-    return elapsed
-
-
-def main(out: Path) -> None:
-    boto3.client("s3").create_bucket(Bucket="bench")
-    for name, (shards, megabytes) in DATASETS.items():
-        publish(name, shards, megabytes, out)
-        commands: dict[str, list[object]] = {
-            "pull": [BAREHAND, "pull", name, out, "--from", "s3://bench"],
-            **{f"boto3, {count} at a time": [sys.executable, "-c", PLAIN, name, out, count] for count in (1, 8)},
-        }
-        rounds = [{label: seconds(command, out) for label, command in commands.items()} for _ in range(ROUNDS)]
-        rates = {label: shards * megabytes / median(times[label] for times in rounds) for label in commands}
-        print(f"{shards} shards of {megabytes} MB:", "; ".join(f"{k} {rate:.0f} MB/s" for k, rate in rates.items()))
-        print(f"  pull reaches {rates.pop('pull') / max(rates.values()):.0%} of the faster baseline")
-
-    for _ in range(VERSIONS):
-        publish("many", 1, 0.001, out)
-    times = [seconds([BAREHAND, "versions", "many", "--from", "s3://bench"], out) for _ in range(ROUNDS)]
-    print(f"versions, of {VERSIONS} on S3: {median(times):.2f} s")
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as scratch, seaweed(Path(scratch)) if WEED else serving(strict_moto()) as url:
+def rows(scratch: Path) -> Iterator[Row]:
+    with seaweed(scratch) if WEED else serving(strict_moto()) as url:
         os.environ["AWS_ENDPOINT_URL"] = url
-        main(Path(scratch, "out"))
+        boto3.client("s3").create_bucket(Bucket="bench")
+        for name, (shards, megabytes) in DATASETS.items():
+            publish(name, shards, megabytes, scratch / "out")
+            ours, plain = (shards * megabytes / taken for taken in race(name, scratch / "out"))
+            work = f"`pull`, {shards} shards of {megabytes} MB"
+            yield Row(work, f"{ours:.0f} MB/s", f"boto3, {plain:.0f} MB/s", f"{ours / plain:.0%} of its speed", "80%")
+        for _ in range(VERSIONS):
+            publish("many", 1, 0.001, scratch / "out")
+        yield light(f"`versions`, {VERSIONS} on S3", "1 s", "versions", "many", "--from", "s3://bench")
+    yield light("`barehand --help`", "0.3 s", "--help")
+
+
+def race(name: str, out: Path) -> tuple[float, float]:
+    """Median seconds of `pull`, and of the quicker of boto3 with one file at a time and with eight."""
+    commands = [["barehand", "pull", name, out, "--from", "s3://bench"]]
+    commands += [[sys.executable, "-c", PLAIN, name, out, threads] for threads in (1, 8)]
+
+    def timed(command: list[object]) -> float:
+        taken = process_seconds(*command)
+        shutil.rmtree(out)
+        return taken
+
+    ours, *plain = map(median, zip(*(list(map(timed, commands)) for _ in range(ROUNDS)), strict=True))
+    return ours, min(plain)
+
+
+def light(work: str, target: str, *arguments: str) -> Row:
+    return Row(work, f"{median(process_seconds('barehand', *arguments) for _ in range(5)):.2f} s", "", "", target)

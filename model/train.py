@@ -40,7 +40,7 @@ SETTINGS = Compact(
     structure=0.1,
     partner=Partner(MARKERS, widen=1, lifelike=True),
     dad=Dad(judged=4, discriminator_width=32, paired=2, background=1, adversarial=0.002),
-    schedule=Schedule(12_000, 96, "muon", learning_rate=0.004, anneal=True, ema=0.995, checkpoint_steps=1000),
+    schedule=Schedule(8000, 96, "muon", learning_rate=0.004, anneal=True, ema=0.995, checkpoint_steps=1000),
 )
 
 

@@ -11,12 +11,13 @@ from contextlib import chdir
 
 import numpy as np
 import pytest
+from dvc.repo import Repo
 from playwright.sync_api import sync_playwright
 from ruamel.yaml import YAML
 
 from barehand.errors import BarehandError
 from barehand.evidence.ablations import run_ablations, variants
-from barehand.evidence.graph import prepare
+from barehand.evidence.graph import GRAPH, prepare
 from barehand.evidence.layout import INPUTS, OUTPUTS, read_table
 from barehand.evidence.methods import file_stem
 from barehand.evidence.settings import load_settings
@@ -168,9 +169,11 @@ def test_mistakes_are_named(lab):
 
 def test_in_the_checkout_the_stages_depend_on_the_code(lab):
     set_params(lab, {"barehand": "checkout"})
+    shutil.copy(ROOT / ".gitignore", lab)  # DVC refuses a graph that git ignores
     with chdir(lab):
         prepare()
-    assert "pipeline/barehand" in read_yaml(lab / "evidence/dvc.yaml")["stages"]["pose"]["deps"]
+        with Repo() as repo:
+            assert "pipeline/barehand" in [dep.def_path for dep in repo.stage.get_target(f"{GRAPH}:pose").deps]
 
 
 def test_the_survey_is_blind_and_its_answers_are_tallied(evidence, visit):

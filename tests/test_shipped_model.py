@@ -19,7 +19,7 @@ from barehand.hand.skeleton import keypoint_error
 from barehand.media import video
 from barehand.media.photo import read_photo
 from barehand.metrics.paired import psnr
-from barehand.recovery.translators import CompactModel, model_folder
+from barehand.recovery.translators import compact_network, model_folder
 from barehand.render.photos import render_photos
 from barehand.sources.readers import read_source
 from footage import write_video
@@ -37,9 +37,9 @@ def gain(sample, image):
 
 
 def test_the_model_is_small():
-    model = CompactModel(model_folder("shipped"), torch.device("cpu"))
+    network = compact_network(model_folder("shipped"), torch.device("cpu"))
     with FlopCounterMode(display=False) as counter:
-        model.network(torch.zeros(1, 3, 256, 256), torch.zeros(1, dtype=int))
+        network(torch.zeros(1, 3, 256, 256), torch.zeros(1, dtype=int))
     assert counter.get_total_flops() < 4e9 and (model_folder("shipped") / "model.safetensors").stat().st_size < 10e6
 
 

@@ -1,5 +1,6 @@
 """A bare hand that is being dressed, and what a degradation needs to know about it."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
@@ -16,7 +17,11 @@ SUBPIXEL_BITS = 4
 class Canvas:
     """Shapes are [S, S] uint8 masks. Colours are RGB floats in [0, 1]: one, or one for each pixel."""
 
-    def __init__(self, example: Example, rng: np.random.Generator, widen: float = 1) -> None:
+    def __init__(
+        self, example: Example, rng: np.random.Generator, widen: float = 1, pigments: Sequence[np.ndarray] = ()
+    ) -> None:
+        """`pigments` are the colours of a lab's own markers, if they are known."""
+        self.pigments = pigments
         self.example = example
         self.rng = rng
         self.size = len(example.image)

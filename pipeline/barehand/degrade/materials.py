@@ -6,6 +6,7 @@ import numpy as np
 from barehand.degrade.canvas import Canvas
 
 GREYS = [0.04, 0.08, 0.15, 0.5, 0.75, 0.95, 1.0]
+OWN_PIGMENT_SHARE = 0.7
 
 
 def pigment(canvas: Canvas) -> np.ndarray:
@@ -17,7 +18,10 @@ def pigment(canvas: Canvas) -> np.ndarray:
         if rng.random() < 0.6:
             colour = rng.random(3) ** rng.uniform(0.7, 2)
             colour /= colour.max() ** rng.random()  # up to fluorescent
-        colour = (colour * exposure).clip(0, 1).astype(np.float32)
+        colour *= exposure
+        if canvas.pigments and rng.random() < OWN_PIGMENT_SHARE:
+            colour = canvas.pigments[int(rng.integers(len(canvas.pigments)))]
+        colour = colour.clip(0, 1).astype(np.float32)
         # A lighter or darker skin colour is what shading looks like; it is no marker.
         shades = np.linspace(0.55, 1.25, 8)[:, None] * canvas.skin
         if np.linalg.norm(shades - colour, axis=1).min() > 0.12:

@@ -1,6 +1,6 @@
 """Eq C.1: the partner domain, made by degrading bare hands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,9 +27,11 @@ MARKERS: dict[str, Callable[[Canvas], None]] = {
 }
 
 
-def degraded(example: Example, mode: Domain, settings: Partner, rng: np.random.Generator) -> Example:
+def degraded(
+    example: Example, mode: Domain, settings: Partner, rng: np.random.Generator, pigments: Sequence[np.ndarray] = ()
+) -> Example:
     """The hand with at least one kind of marker, or with an object."""
-    canvas = Canvas(example, rng, settings.widen)
+    canvas = Canvas(example, rng, settings.widen, pigments)
     if mode == "markers":
         for name in _pick(settings.markers, rng):
             MARKERS[name](canvas)

@@ -27,7 +27,7 @@ class FindAndPaint(nn.Module):
         """`mode` [N] indexes MODES. H and W are multiples of 32. `hint` [N, 1, H, W] adds to the matte's logits."""
         logits, structure, features = self.finder(image, mode)
         logits = logits if hint is None else logits + hint
-        matte = matte_of(logits)
+        matte = matte_of(logits, low=0.05, high=0.25)  # generous: a rim of marker is worse than a wider fill
         fill = self.painter(image, matte.detach(), structure[:, 3:].detach().sigmoid(), features)
         return Recovery(image.lerp(fill, matte), matte, fill, logits, structure)
 

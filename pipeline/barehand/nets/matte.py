@@ -5,8 +5,6 @@ from typing import NamedTuple
 from torch import Tensor
 
 STRUCTURE_STRIDE = 4
-# The matte is exactly 0 below this confidence, so that pixels with nothing to remove keep their values.
-MATTE_RAMP = (0.15, 0.5)
 
 
 class Recovery(NamedTuple):
@@ -17,6 +15,6 @@ class Recovery(NamedTuple):
     structure: Tensor  # [N, 4, H / 4, W / 4]: the bare hand's normal, then the logit of its mask
 
 
-def matte_of(logits: Tensor) -> Tensor:
-    low, high = MATTE_RAMP
+def matte_of(logits: Tensor, low: float, high: float) -> Tensor:
+    """Exactly 0 below the confidence `low`, so that pixels with nothing to remove keep their values."""
     return ((logits.sigmoid() - low) / (high - low)).clamp(0, 1)

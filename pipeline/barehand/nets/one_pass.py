@@ -51,7 +51,7 @@ class CompactTranslator(nn.Module):
         coarse_logits = 2 * self.to_matte(y2).float() - 3 + (0 if hint is None else pixel_unshuffle(hint, 2))
         logits = pixel_shuffle(coarse_logits, 2)
         fill = self._fill(image, y2, coarse_logits.amax(dim=1, keepdim=True), structure[:, 3:].float())
-        matte = matte_of(logits)
+        matte = matte_of(logits, low=0.15, high=0.5)
         return Recovery(image.lerp(fill, matte), matte, fill, logits, structure.float())
 
     def _fill(self, image: Tensor, features: Tensor, matte_logits: Tensor, hand_logits: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ from barehand.recovery.locate import Locator
 from barehand.recovery.translators import CompactModel, compact_network
 from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
+from barehand.seeds import rng_for
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
 from barehand.store.shards import shards_in
@@ -32,7 +33,8 @@ from barehand.train.loop import Run, train
 from barehand.train.pools import Pool, Pools
 from barehand.train.weights import save_network
 
-RENDERS = 200
+RENDERS = SURVEYED = 200
+GLOVE_AREA = 0.2  # of the square of the hand's size
 MAX_FRAMES_A_VIDEO = 500
 
 
@@ -49,17 +51,31 @@ def finetune(
         render_table(studio, f"finetune-{domain}", domain, RENDERS, scratch / domain)
         renders[domain] = Pool(scratch / f"renders-{domain}.arrow", read_samples(shards_in(scratch / domain)))
 
+    pigments, gloved = _seen_markers(start, own["markers"])
+    markers = settings.partner.markers | {"gloves": max(settings.partner.markers["gloves"], 0.7 * gloved)}
+    settings = replace(settings, partner=replace(settings.partner, markers=markers))
     torch.manual_seed(0)
     objective = CompactObjective(settings, start.size, start.margin, compact_network(start.folder, start.device))
-    batches = compact_batches(Pools(renders | own, renders), settings)
+    batches = compact_batches(Pools(renders | own, renders, pigments=pigments), settings)
     train(objective, batches, settings.schedule, Run("finetune", scratch / "checkpoint.pt", 0, start.device))
     save_network(objective.model, out)
 
 
+def _seen_markers(model: CompactModel, marked: Pool) -> tuple[list[np.ndarray], float]:
+    """Colours of what the model already finds, and the share of gloved hands. The synthetic markers follow them."""
+    rng, pigments, areas = rng_for("finetune"), [], []
+    for index in rng.permutation(len(marked))[:SURVEYED]:
+        image = marked[index].image
+        found = image[cv2.erode(model(image[None], "markers")[1][0], None, iterations=2) == 255]
+        pigments += list(rng.permutation(found)[:20] / 255)
+        areas.append(len(found) / (model.size / model.margin) ** 2)
+    return pigments, float(np.mean(np.array(areas) > GLOVE_AREA))
+
+
 def finetune_settings(lab: Compact, steps: int) -> Compact:
-    """Gentler steps than the lab profile's, and more weight on what the discriminators say of real footage."""
-    schedule = replace(lab.schedule, steps=steps, batch=6, learning_rate=3e-4, ema=0.99, checkpoint_steps=100)
-    return replace(lab, objects=0.1, schedule=schedule, dad=replace(lab.dad, judged=3, adversarial=0.02))
+    """Gentler steps than the lab profile's, and more of each batch for the real footage."""
+    schedule = replace(lab.schedule, steps=steps, batch=6, learning_rate=2e-4, ema=0.99, checkpoint_steps=100)
+    return replace(lab, objects=0.1, schedule=schedule, dad=replace(lab.dad, judged=2, adversarial=0.005))
 
 
 def hand_crops(source: Path, locator: Locator, model: CompactModel) -> Iterator[Sample]:

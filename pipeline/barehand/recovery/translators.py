@@ -20,7 +20,7 @@ Translator = Callable[[np.ndarray, Domain], tuple[np.ndarray, np.ndarray]]
 HINT_LOGIT, HINT_RADIUS = 2.0, 0.03
 # Confidences, and the share of the crop that must reach them. Chosen on the training sources' held-out photos.
 SURE, SURE_SHARE = 0.9, 3e-4
-LIKELY, LIKELY_SHARE = 0.65, 1e-4
+LIKELY, LIKELY_SHARE = 0.3, 1e-4
 
 
 def model_folder(model: str | Path) -> Path:

@@ -21,6 +21,7 @@ from barehand.train.batches import MakeBatch
 from barehand.train.loop import Run, train
 from barehand.train.objective import Objective
 from barehand.train.pools import Pool, Pools
+from barehand.train.ranks import rank
 from barehand.train.state import Curves
 from barehand.train.weights import save_network
 
@@ -89,7 +90,8 @@ def trained(job: Job, build: Callable[[], Trained], make_batch: MakeBatch, sched
         live.log_image("training-samples.png", grid)
         live.make_summary()
 
-    notice(f"Curves and samples appear in {job.out / 'live'}")
+    if rank() == 0:
+        notice(f"Curves and samples appear in {job.out / 'live'}")
     train(
         objective,
         make_batch,

@@ -21,7 +21,7 @@ from barehand.progress import progress
 from barehand.seeds import seed_for
 from barehand.train.batches import MakeBatch, batches
 from barehand.train.objective import Batch, Objective
-from barehand.train.ranks import average_gradients, rank, share_checkpoint
+from barehand.train.ranks import average, average_gradients, rank, share_checkpoint
 from barehand.train.state import Curves, State
 
 CURVE_STEPS = 20
@@ -80,6 +80,7 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
                 bar.set_postfix(state.curves[state.step], refresh=False)
                 recent.clear()
             if at_checkpoint:
+                average([buffer for name, buffer in players.named_buffers() if ".running_" in name])
                 run.log(state.curves, sample_grid(objective, batch, run.device))
                 state.save(run.checkpoint)
 
@@ -125,8 +126,8 @@ def _take_turns(
 
 
 @torch.no_grad()
-def _update_average(average: list[Tensor], latest: list[Tensor], decay: float) -> None:
-    torch._foreach_lerp_(average, latest, 1 - decay)
+def _update_average(mean: list[Tensor], latest: list[Tensor], decay: float) -> None:
+    torch._foreach_lerp_(mean, latest, 1 - decay)
 
 
 def _optimiser(kind: str, network: nn.Module, betas: tuple[float, float]) -> torch.optim.Optimizer:

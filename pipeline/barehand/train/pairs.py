@@ -59,10 +59,11 @@ class DadBatches:
     def _backdrop(self, size: int, rng: np.random.Generator) -> np.ndarray:
         if not self.pools.rooms or rng.random() < 0.5:
             return clutter(rng, size)
-        return warp(self.pools.rooms[rng.integers(len(self.pools.rooms))], random_move(rng, size), size, extend=True)
+        room = self.pools.rooms[int(rng.integers(len(self.pools.rooms)))]
+        return warp(room, random_move(rng, size), size, extend=True)
 
     def _partner(self, mode: Domain, rng: np.random.Generator) -> Example:
-        return degraded(self._bare(mode, rng), mode, self.partner, rng)
+        return degraded(self._bare(mode, rng), mode, self.partner, rng, self.pools.pigments)
 
     def _any_pair(self, mode: Domain, rng: np.random.Generator) -> Example:
         is_rendered = rng.random() < self.rendered

@@ -35,6 +35,7 @@ class Pools:
     photos: dict[Domain, Pool]  # the training split of the user's sources; any but bare may be empty
     renders: dict[Domain, Pool]  # with twins and true structure
     rooms: Sequence[np.ndarray] = ()  # pictures without hands, of the crops' size
+    pigments: Sequence[np.ndarray] = ()  # RGB in [0, 1]: colours that the real markers have
 
     def photos_or_renders(self, domain: Domain) -> Pool:
         return self.photos[domain] if len(self.photos[domain]) else self.renders[domain]

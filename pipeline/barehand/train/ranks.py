@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -37,7 +38,7 @@ def together(count: int, command: Sequence[str], scratch: Path, device: torch.de
         settings |= loopback | {RENDEZVOUS: f"file://{meeting}", "WORLD_SIZE": str(count)}
         for follower in map(str, range(1, count)):
             own = {"RANK": follower, "LOCAL_RANK": follower, "TQDM_DISABLE": "1"}
-            followers.append(subprocess.Popen(command, env=settings | own))
+            followers.append(subprocess.Popen(command, env=settings | own, stdout=subprocess.DEVNULL))
     size = int(settings.get("WORLD_SIZE", 1))
     try:
         if size > 1:
@@ -47,19 +48,27 @@ def together(count: int, command: Sequence[str], scratch: Path, device: torch.de
         if size > 1:
             distributed.barrier()
             distributed.destroy_process_group()
+        for process in followers:
+            process.wait()
     finally:
         for process in followers:
             process.kill()
-            process.wait()
 
 
 def average_gradients(parameters: Sequence[Tensor]) -> None:
-    if not distributed.is_initialized():
-        return
-    flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters])
-    distributed.all_reduce(flat.div_(distributed.get_world_size()))
-    for parameter, mean in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
-        parameter.grad = torch.empty_like(parameter).copy_(mean.view(parameter.shape))
+    if distributed.is_initialized():
+        for parameter in parameters:  # one that this rank's batch did not reach may have a gradient on another
+            parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+        average([cast(Tensor, parameter.grad) for parameter in parameters])
+
+
+def average(tensors: Sequence[Tensor]) -> None:
+    """Replace each by its mean over the ranks, in one message."""
+    if distributed.is_initialized() and tensors:
+        flat = torch.cat([tensor.flatten() for tensor in tensors])
+        distributed.all_reduce(flat.div_(distributed.get_world_size()))
+        for tensor, mean in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
+            tensor.copy_(mean.view(tensor.shape))
 
 
 def share_checkpoint(path: Path, device: torch.device) -> None:

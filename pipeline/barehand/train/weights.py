@@ -40,5 +40,5 @@ def load_network(kind: type[Network], folder: Path, device: torch.device, *other
         raise BarehandError(f"{path} holds a {about['network']}, not a {kind.__name__}")
     network = kinds[about["network"]](**about["config"])
     network.load_state_dict(load_file(path))
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(device, memory_format=torch.channels_last)
     return network.eval().requires_grad_(False)

@@ -10,7 +10,7 @@ from barehand.errors import BarehandError
 from barehand.evidence.graph import GRAPH
 from barehand.evidence.settings import load_settings
 from barehand.stages.job import SCRATCH, Job
-from barehand.stages.runner import _dep_hashes, _digest
+from barehand.stages.runner import dep_hashes, digest
 from barehand.store.scratch import resumable
 from barehand.workspace.params import load_params
 
@@ -21,7 +21,7 @@ def run_stage(address: str) -> None:
     try:
         with Repo() as repo:
             stage = repo.stage.get_target(f"{GRAPH}:{address}")
-            out, fingerprint = Path(stage.outs[0].fs_path), _digest(_dep_hashes(stage))
+            out, fingerprint = Path(stage.outs[0].fs_path), digest(dep_hashes(stage))
     except DvcException as error:
         raise BarehandError(f"stage {address}: {error}") from error
 

@@ -1,0 +1,73 @@
+"""Training the compact translator, against the same networks, losses and batches in a plain float32 loop."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from barehand.config import DOMAINS
+from barehand.hand.open_hand import open_hand_folder
+from barehand.recovery.translators import compact_network, model_folder
+from barehand.render.photos import render_photos
+from barehand.render.priors import Studio
+from barehand.seeds import rng_for
+from barehand.train.batches import on_device
+from barehand.train.compact import CompactObjective, compact_batches
+from barehand.train.loop import Run, train
+from barehand.train.pools import Pool, Pools
+from barehand.workspace.create import profile_params
+from barehand.workspace.params import checked_params
+from timing import Row, seconds
+
+CPU = torch.device("cpu")
+STEPS = 24
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    for profile in ("demo", "lab"):
+        yield row(profile, scratch / profile)
+
+
+def row(profile: str, scratch: Path) -> Row:
+    params = checked_params(profile_params(profile))
+    settings, studio = params.compact, Studio(open_hand_folder(), params.crops.size, params.crops.margin, seed=0)
+    scratch.mkdir()
+    pools = {
+        domain: Pool(scratch / domain, render_photos(studio, "benchmark", domain, range(20))) for domain in DOMAINS
+    }
+    make, waits = compact_batches(Pools(pools, pools), settings), []
+
+    def timed_make(rng):
+        start, batch = time.perf_counter(), make(rng)
+        waits.append(time.perf_counter() - start)
+        return batch
+
+    def objective() -> CompactObjective:
+        return CompactObjective(settings, studio.size, studio.margin, compact_network(model_folder("shipped"), CPU))
+
+    def ours(steps: int) -> None:
+        run = Run("training", scratch / f"{steps}.pt", 0, CPU, loaders=0)
+        train(objective(), timed_make, replace(settings.schedule, steps=steps), run)
+
+    def plain(steps: int) -> None:
+        plain = objective().to(memory_format=torch.contiguous_format)
+        optimisers = [torch.optim.Adam(player.parameters(), 1e-4) for player in plain.players().values()]
+        for step in range(steps):
+            batch = {key: tensor.contiguous() for key, tensor in on_device(make(rng_for(step)), CPU).items()}
+            for optimiser, losses in zip(optimisers, plain.losses(batch, step), strict=True):
+                optimiser.zero_grad()
+                sum(losses.values()).backward()
+                optimiser.step()
+
+    def a_step(loop) -> float:
+        """Without what a run does only once."""
+        loop(1)
+        short = seconds(lambda: loop(2))
+        return (seconds(lambda: loop(2 + STEPS)) - short) / STEPS
+
+    quick, slow = a_step(ours), a_step(plain)
+    rates = [f"{settings.schedule.batch / step:.0f} /s" for step in (quick, slow)]
+    result = f"{slow / quick:.1f} times as fast; {sum(waits[-STEPS:]) / STEPS / quick:.0%} waiting for data"
+    return Row(f"training, {profile} profile", rates[0], f"plain float32, {rates[1]}", result, "2; 10%")

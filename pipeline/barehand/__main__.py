@@ -1,0 +1,3 @@
+from barehand.cli import main
+
+main()
