@@ -70,8 +70,8 @@ def against_telea(model: CompactModel, bare: list[Example]) -> pandas.DataFrame:
 def main(hands: Path, out: Path, name: str = "shipped") -> None:
     model, rooms = CompactModel(model_folder(name), pick_device()), crops_of(hands / "bare/rooms")
     scores = against_telea(model, fitted(rooms, out))
-    print(scores[scores.skin == "own"].groupby("family").mean(numeric_only=True).round(1))
-    print(scores.groupby("skin").mean(numeric_only=True).round(1))
+    print(scores[scores.skin == "own"].groupby("family").mean(numeric_only=True).round(2))
+    print(scores.groupby("skin").mean(numeric_only=True).round(2))
     for label, crops in {"rooms": rooms, "core50": crops_of(hands / "occluded/core50")}.items():
         print(
             f"{label}: {unharmed_share(crops, list(translated(crops, model, 'markers'))):.1%} of {len(crops)} at 45 dB"

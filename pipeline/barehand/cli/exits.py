@@ -1,3 +1,5 @@
+import atexit
+import gc
 import sys
 
 import typer
@@ -9,6 +11,10 @@ TRY_AGAIN = 75  # EX_TEMPFAIL of sysexits.h
 
 def run_app(app: typer.Typer) -> None:
     """Failures that the user can fix end in one message and status 1, or TRY_AGAIN; only bugs get a traceback."""
+    # Importing torch makes very many objects that live to the end. Searching them for garbage, as they are made and
+    # again at exit, would take much of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (BarehandError, OSError) as error:

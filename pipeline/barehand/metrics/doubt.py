@@ -34,5 +34,10 @@ def keypoint_drift(before: np.ndarray, after: np.ndarray, start: np.ndarray | No
 
 
 def nearest_hand(image: np.ndarray, box: np.ndarray) -> np.ndarray | None:
-    """The keypoints of the detected hand that best matches a `hand_box`."""
-    return min(shared_detector().find(image), key=lambda seen: np.abs(hand_box(seen) - box).sum(), default=None)
+    """The keypoints of the detected hand that best matches a `hand_box`. The search ends at a close match."""
+    seen = {}
+    for hand in shared_detector().search(image):
+        seen[mismatch := np.abs(hand_box(hand) - box).sum()] = hand
+        if mismatch < box[2] / 2:
+            break
+    return seen[min(seen)] if seen else None
