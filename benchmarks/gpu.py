@@ -1,15 +1,12 @@
-"""The rates of training and of `recover` on a GPU, and how busy they keep it.
+"""The rate of `recover` on a GPU, and how busy it keeps it. `make model` shows training's.
 
-python benchmarks/gpu.py HANDS WORK
-
-WORK is the folder that `make model` works in, or a new one.
+python benchmarks/gpu.py HANDS
 """
 
 import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -20,12 +17,8 @@ import torch
 from PIL import Image
 
 from barehand.cli.footage import recover
-from barehand.recovery.translators import CompactModel, compact_network, model_folder
-from barehand.train.loop import Run, train
+from barehand.recovery.translators import CompactModel, model_folder
 from clips import marked_hands
-
-sys.path.append(str(Path(__file__).parents[1] / "model"))
-import train as shipped
 
 CUDA = torch.device("cuda")
 
@@ -59,26 +52,7 @@ def inference(hands: Path, scratch: Path) -> None:
     )
 
 
-def training(hands: Path, work: Path, scratch: Path) -> None:
-    settings = replace(shipped.SETTINGS, schedule=replace(shipped.SETTINGS.schedule, batch=40))
-    objective = shipped.CompactObjective(
-        settings, shipped.SIZE, shipped.MARGIN, compact_network(model_folder("shipped"), CUDA)
-    )
-    batches, run = (
-        shipped.compact_batches(shipped.training_pools(hands, work), settings),
-        Run("gpu", scratch / "state", 0, CUDA),
-    )
-    train(objective, batches, replace(settings.schedule, steps=20), run)
-    measure(
-        "training pairs",
-        300 * settings.schedule.batch,
-        lambda: train(objective, batches, replace(settings.schedule, steps=320), run),
-    )
-
-
 if __name__ == "__main__":
-    hands, work = map(Path, sys.argv[1:])
     print(torch.cuda.get_device_name())
     with TemporaryDirectory() as scratch:
-        training(hands, work, Path(scratch))
-        inference(hands, Path(scratch))
+        inference(Path(sys.argv[1]), Path(scratch))

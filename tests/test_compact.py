@@ -11,10 +11,13 @@ from torch import nn
 from barehand.degrade.backdrop import elsewhere
 from barehand.degrade.example import Example
 from barehand.degrade.partner import degraded
+from barehand.metrics.paired import iou
 from barehand.nets.compact import FindAndPaint
 from barehand.nets.normalised import add_normalisation, fold_normalisation
 from barehand.recovery.translators import CompactModel, compact_network
+from barehand.render.photos import render_photos
 from barehand.seeds import rng_for
+from barehand.sources.outline import outlined
 from barehand.train.compact import CompactObjective, compact_batches, overlap_loss, presence_loss
 from barehand.train.loop import Run, train
 from barehand.train.weights import save_network
@@ -73,6 +76,15 @@ def test_another_backdrop_keeps_the_hand_and_replaces_the_rest(renders):
     pale_on_blue = np.where(example.hand[..., None], np.uint8([230, 180, 160]), np.uint8([0, 60, 200]))
     moved = elsewhere(replace(example, bare=pale_on_blue), np.zeros_like(pale_on_blue), rng_for(0))
     assert np.median(moved.bare[example.hand > 0, 0]) > 180 and not np.median(moved.bare[example.hand == 0])
+
+
+def test_an_outline_is_nearer_the_truth_than_the_skeletons(studio):
+    def overlaps(crop):
+        rough = replace(crop, mask=None)
+        return [iou(guess.silhouette(256) > 0, crop.pixels("mask") > 0) for guess in (rough, outlined(rough))]
+
+    before, after = np.median(list(map(overlaps, render_photos(replace(studio, size=256), "a", "bare", range(9)))), 0)
+    assert after > before
 
 
 def test_synthetic_markers_take_a_labs_own_colours(demo, renders):

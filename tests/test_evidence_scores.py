@@ -90,7 +90,7 @@ def test_quality_is_split_by_source_and_by_the_twins_tone():
     before, after, contest = entry(features, 10), entry(features, [20, 40, 30]), Contest(entry(features), 100)
     found = cells(quality_rows("set", contest, inputs, before, after))
     psnr = {name: row["PSNR after"].value for name, row in found.items() if row["images"].value}
-    assert psnr == {"source a": 30, "source b": 30, "light skin": 20, "dark skin": 35}
+    assert psnr == {"source a": 30, "source b": 30, "skin looks light": 20, "skin looks dark": 35}
     assert worst_first(contest, after).tolist() == [0, 2, 1]
     assert worst_first(contest, entry(features * [1, 9, 4])).tolist() == [1, 2, 0]
 

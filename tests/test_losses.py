@@ -222,7 +222,7 @@ def test_cyclegans_terms():
 def test_pix2pixs_terms():
     objective = Pix2pixObjective(Shift(0.2), 8)
     objective.judge = Brightness()
-    assert all_terms(objective, flat_batch()) == approx({"paired": 20, "fool": 0.49, "judge": (0.09 + 0.25) / 2})
+    assert all_terms(objective, flat_batch()) == approx({"paired": 4, "fool": 0.49, "judge": (0.09 + 0.25) / 2})
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def finetune(
     source: Source,
     out: Annotated[Path, Argument(help="A new folder for the model; pass it to `recover --model`.")],
     bare: Annotated[Path | None, Option(help="Footage of bare hands, best from the same cameras.")] = None,
-    steps: Annotated[int, Option(min=1, help="The default takes about ten minutes on one core.")] = 1200,
+    steps: Annotated[int, Option(min=1, help="The default takes about five minutes on one core.")] = 500,
     model: Model = "shipped",
     cropped: Cropped = False,
     keypoints: Keypoints = None,

@@ -70,7 +70,7 @@ def quality_rows(name: str, contest: Contest, inputs: Sequence[Sample], before: 
     """KID is the first extractor's. Only a twin shows a marked hand's own skin."""
     sources, tones = np.array([sample.source for sample in inputs]), np.array([_tone(sample) for sample in inputs])
     groups = {f"source {source}": sources == source for source in sorted(set(sources))}
-    groups |= {f"{tone} skin": tones == tone for tone in TONES if any(tones)}
+    groups |= {f"skin looks {tone}": tones == tone for tone in TONES if any(tones)}
     extractor = next(iter(contest.bare.features))
     for group, among in groups.items():
         kids, count = [contest.kid(entry, extractor, among) for entry in (before, after)], int(among.sum())

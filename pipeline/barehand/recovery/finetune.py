@@ -26,6 +26,7 @@ from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
 from barehand.seeds import rng_for
 from barehand.sources.crops import read_samples
+from barehand.sources.outline import outlined
 from barehand.sources.sample import Sample
 from barehand.store.shards import shards_in
 from barehand.train.compact import CompactObjective, compact_batches
@@ -45,7 +46,7 @@ def finetune(
     scratch, studio = out.parent, Studio(open_hand_folder(), start.size, start.margin, seed=0)
     own: dict[Domain, Pool] = {"markers": Pool(scratch / "marked.arrow", marked)}
     if bare is not None:
-        own["bare"] = Pool(scratch / "bare.arrow", bare)
+        own["bare"] = Pool(scratch / "bare.arrow", map(outlined, bare))
     renders = {}
     for domain in DOMAINS:
         render_table(studio, f"finetune-{domain}", domain, RENDERS, scratch / domain)
@@ -74,7 +75,7 @@ def _seen_markers(model: CompactModel, marked: Pool) -> tuple[list[np.ndarray], 
 
 def finetune_settings(lab: Compact, steps: int) -> Compact:
     """Gentler steps than the lab profile's, and more of each batch for the real footage."""
-    schedule = replace(lab.schedule, steps=steps, batch=6, learning_rate=2e-4, ema=0.99, checkpoint_steps=100)
+    schedule = replace(lab.schedule, steps=steps, batch=6, learning_rate=1e-4, ema=0.99, checkpoint_steps=100)
     return replace(lab, objects=0.1, schedule=schedule, dad=replace(lab.dad, judged=2, adversarial=0.005))
 
 

@@ -3,15 +3,16 @@
 from copy import deepcopy
 from math import ceil
 
+import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, max_pool2d, softplus
+from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, interpolate, max_pool2d, softplus
 
 from barehand.config import Compact
 from barehand.nets.compact import FindAndPaint
 from barehand.nets.matte import STRUCTURE_STRIDE, Recovery
 from barehand.nets.normalised import add_normalisation, fold_normalisation
 from barehand.nets.tensors import drawn
-from barehand.train.dad import DadObjective, Translation, both
+from barehand.train.dad import DadObjective, Translation
 from barehand.train.objective import Batch, masked_mean
 from barehand.train.pairs import DadBatches
 from barehand.train.pools import Pools
@@ -92,7 +93,9 @@ class CompactObjective(DadObjective):
             "fill": FILL_WEIGHT * fill_loss(paired.fill, batch["bare"], target),
             "structure": self.settings.structure * structure,
         }
-        return Translation([recovery.image], both(batch, "hand"), losses)
+        # An unpaired photo's mask is rough. Held to it, the translator would keep a glove's rim as background.
+        near_hand = interpolate(max_pool2d(batch["unpaired_hand"], 24, stride=8, padding=8), scale_factor=8)
+        return Translation([recovery.image], torch.cat([batch["hand"], near_hand]), losses)
 
     def finish(self) -> None:
         fold_normalisation(self.model)

@@ -10,6 +10,7 @@ from barehand.train.frozen import Frozen
 from barehand.train.objective import Batch, Losses, masked_mean
 from barehand.train.paradigm import Paradigm, fooling, judging
 
+# Of a squared error, as §3.2 has it. Under an absolute one, a generator that starts as the identity stays so.
 PAIRED_WEIGHT = 100
 
 
@@ -26,7 +27,7 @@ class Pix2pixObjective(Paradigm):
         restored = self.restored(marked)
         fake, real = (torch.cat([marked, result], dim=1) * inside for result in (restored, bare))
         yield {
-            "paired": PAIRED_WEIGHT * masked_mean((restored - bare).abs(), inside),
+            "paired": PAIRED_WEIGHT * masked_mean((restored - bare).square(), inside),
             "fool": fooling(self.judge, fake),
         }
         yield {"judge": judging(self.judge, fake, real)}
