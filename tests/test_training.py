@@ -41,7 +41,9 @@ def fit(demo, pools, tmp_path):
         torch.manual_seed(0)
         objective, logs = Faulty(replace(demo.compact, width=8), 64, 1.5), []
         objective.fault = fault
-        schedule = replace(demo.compact.schedule, steps=steps, checkpoint_steps=4 if steps <= 12 else steps)
+        schedule = replace(
+            demo.compact.schedule, steps=steps, learning_rate=0.003, checkpoint_steps=4 if steps <= 12 else steps
+        )
         run = Run(
             name, tmp_path / name, 0, torch.device(device), lambda curves, grid: logs.append(dict(curves)), loaders
         )

@@ -60,11 +60,16 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
     steps, seed = range(state.step, schedule.steps), run.seed + rank()
     loaders = run.loaders if run.loaders is not None else _default_loaders(run.device)
     recent: dict[str, list[float]] = defaultdict(list)
+    statistics = [buffer for name, buffer in players.named_buffers() if ".running_" in name]  # batch normalisation's
     bad_steps = 0
     with progress(run.name, schedule.steps, "steps", done=state.step) as bar:
         for step, batch in zip(steps, batches(make_batch, seed, steps, run.device, loaders), strict=True):
             torch.manual_seed(seed_for(seed, "step", step))
+            statistics_before = [statistic.clone() for statistic in statistics]
             losses = _take_turns(objective, state, batch, learning_rate(schedule, step), run.device)
+            if not losses:  # an overflow has reached them too
+                for statistic, before in zip(statistics, statistics_before, strict=True):
+                    statistic.copy_(before)
             bad_steps = 0 if losses else bad_steps + 1
             if bad_steps == min(MAX_BAD_STEPS, schedule.steps):
                 raise BarehandError(f"{run.name} diverged: no finite loss up to step {step}; lower its learning_rate")
@@ -80,7 +85,7 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
                 bar.set_postfix(state.curves[state.step], refresh=False)
                 recent.clear()
             if at_checkpoint:
-                average([buffer for name, buffer in players.named_buffers() if ".running_" in name])
+                average(statistics)
                 run.log(state.curves, sample_grid(objective, batch, run.device))
                 state.save(run.checkpoint)
 
