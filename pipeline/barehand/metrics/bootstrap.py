@@ -5,6 +5,7 @@ Statistics that share their weights are paired, so their differences and ratios 
 
 import numpy as np
 
+from barehand.metrics.distances import kernel_sums
 from barehand.seeds import rng_for
 
 Draws = np.ndarray  # [1 + resamples]: a statistic of the sample, then of each resample
@@ -38,12 +39,10 @@ def crossed_mean(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> D
 
 def kid(a: np.ndarray, b: np.ndarray, of_a: np.ndarray, of_b: np.ndarray) -> Draws:
     """The unbiased KID between all of the features `a` and `b`. An image is never compared with its own copies."""
-
-    def similarity(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return (x.astype(np.float64) @ y.T / x.shape[1] + 1) ** 3
+    a, b = a.astype(np.float64), b.astype(np.float64)
 
     def within(x: np.ndarray, weights: np.ndarray) -> Draws:
-        others = 1 - np.eye(len(x))
-        return ratio(crossed_mean(similarity(x, x) * others, weights, weights), crossed_mean(others, weights, weights))
+        return ratio(kernel_sums(x, weights, x, weights), weights.sum(axis=1) ** 2 - np.square(weights).sum(axis=1))
 
-    return within(a, of_a) + within(b, of_b) - 2 * crossed_mean(similarity(a, b), of_a, of_b)
+    between = ratio(kernel_sums(a, of_a, b, of_b), of_a.sum(axis=1) * of_b.sum(axis=1))
+    return within(a, of_a) + within(b, of_b) - 2 * between

@@ -55,11 +55,11 @@ def _squared_mmds(a: np.ndarray, b: np.ndarray, subsets: np.ndarray) -> np.ndarr
     """An estimate for each of [S, 2, size] pairs of subsets, which are indices into `a` and `b`."""
     size = subsets.shape[2]
     (x, in_x), (y, in_y) = _drawn(a, subsets[:, 0]), _drawn(b, subsets[:, 1])
-    within = _kernel_sums(x, in_x, x, in_x) + _kernel_sums(y, in_y, y, in_y)
-    return within / (size * (size - 1)) - 2 * _kernel_sums(x, in_x, y, in_y) / size**2
+    within = kernel_sums(x, in_x, x, in_x) + kernel_sums(y, in_y, y, in_y)
+    return within / (size * (size - 1)) - 2 * kernel_sums(x, in_x, y, in_y) / size**2
 
 
-def _kernel_sums(x: np.ndarray, in_x: np.ndarray, y: np.ndarray, in_y: np.ndarray) -> np.ndarray:
+def kernel_sums(x: np.ndarray, in_x: np.ndarray, y: np.ndarray, in_y: np.ndarray) -> np.ndarray:
     """The cubic kernel, summed over each pair of subsets. No row is paired with itself."""
     kernel = (x @ y.T / x.shape[1] + 1) ** 3
     if x is y:
