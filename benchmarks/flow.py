@@ -8,10 +8,10 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from dvc.repo import Repo
 
 from barehand.workspace.params import load_params
@@ -21,20 +21,14 @@ CHECKOUT = Path(__file__).parents[1]
 COMMANDS = [("dvc", "repro"), ("barehand-flows", "run")]
 
 
-def clocks() -> np.ndarray:
-    """Elapsed time, and the CPU time of the child processes that have ended."""
-    now = os.times()
-    return np.array([now.elapsed, now.children_user + now.children_system])
-
-
-def finished_seconds(program: str, argument: str, workspace: Path) -> np.ndarray:
+def finished_seconds(program: str, argument: str, workspace: Path) -> float:
     command = [Path(sys.executable).with_name(program), argument]
     env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
-    start = clocks()
+    start = time.perf_counter()
     done = subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True)
     if done.returncode or "Running stage" in done.stdout + done.stderr:
         sys.exit(f"the workspace is not finished:\n{done.stdout}{done.stderr}")
-    return clocks() - start
+    return time.perf_counter() - start
 
 
 def rows(scratch: Path) -> Iterator[Row]:

@@ -5,10 +5,9 @@ python benchmarks/speed.py [NAME ...]
 With names, only those benchmarks' rows are replaced.
 """
 
+import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +16,6 @@ from timing import Row
 BENCHMARKS = ["render", "footage", "training", "evaluate", "pull", "flow"]
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 HEADER = "| work | barehand | baseline | result | target |\n|---|---|---|---|---|\n"
-
-
-def measured(name: str) -> list[Row]:
-    with TemporaryDirectory() as scratch:
-        return list(import_module(name).rows(Path(scratch)))
 
 
 def write(rows: list[Row]) -> None:
@@ -33,8 +27,12 @@ def write(rows: list[Row]) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or BENCHMARKS:
-        with ProcessPoolExecutor(1, get_context("spawn")) as own_process:  # some change their environment
-            rows = own_process.submit(measured, name).result()
-        print(*(" | ".join(row) for row in rows), sep="\n", flush=True)
-        write(rows)
+    match sys.argv[1:]:
+        case [name]:
+            with TemporaryDirectory() as scratch:
+                rows = list(import_module(name).rows(Path(scratch)))
+            print(*(" | ".join(row) for row in rows), sep="\n")
+            write(rows)
+        case names:
+            for name in names or BENCHMARKS:  # a process each, since some change their environment
+                subprocess.run([sys.executable, __file__, name], check=True)

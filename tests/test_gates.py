@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas
@@ -10,6 +11,7 @@ import pytest
 
 from barehand.errors import BarehandError
 from barehand.media.images import encode_png
+from barehand.metrics import doubt
 from barehand.metrics.distances import distances
 from barehand.metrics.verdict import MIN_IMAGES, kid_verdict
 from barehand.release import quality
@@ -25,6 +27,14 @@ from releases import SIZE, crop, make_release, metrics
 
 def publish(folder):
     return Registry(str(folder.parent / "registry"), "hands").publish(folder, None)
+
+
+def test_a_move_towards_the_labels_raises_no_doubt(monkeypatch):
+    labels = np.column_stack([np.linspace(0, 100, 21), np.linspace(0, 100, 21), np.ones(21)])
+    misled = labels + np.array([20, 0, 0])
+    monkeypatch.setattr(doubt, "shared_detector", lambda: SimpleNamespace(follow=lambda seen, start: seen))
+    assert doubt.keypoint_drift(misled, labels, labels) == (pytest.approx(0.2), False)
+    assert doubt.keypoint_drift(labels, misled, labels) == (pytest.approx(0.2), True)
 
 
 def test_doubtful_rows_are_left_out_and_counted(demo, tmp_path):

@@ -1,5 +1,7 @@
 """When a recovered hand is doubtful: `recover` flags it, and a release leaves it out."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from barehand.hand.detector import shared_detector
@@ -10,10 +12,18 @@ DOUBTFUL_CHANGE = 0.3  # a hand covers about half of the square of its size
 SMALL_HAND_PIXELS = 48
 
 
-def doubt(changed_share: float, drift: float | None, hand_pixels: float, is_guessed: bool = False) -> str:
-    """The reasons for doubt, or an empty string. The share and the drift are in hand sizes."""
+class Drift(NamedTuple):
+    distance: float  # in hand sizes
+    is_doubtful: bool
+
+
+NO_DRIFT = Drift(0.0, is_doubtful=False)
+
+
+def doubt(changed_share: float, fingers_moved: bool, hand_pixels: float, is_guessed: bool = False) -> str:
+    """The reasons for doubt, or an empty string. The share is of the square of the hand's size."""
     reasons = {
-        "fingers moved": drift is not None and drift > DOUBTFUL_DRIFT,
+        "fingers moved": fingers_moved,
         "much of the hand is invented": changed_share > DOUBTFUL_CHANGE,
         "small hand": hand_pixels < SMALL_HAND_PIXELS,
         "position guessed": is_guessed,
@@ -21,16 +31,20 @@ def doubt(changed_share: float, drift: float | None, hand_pixels: float, is_gues
     return "; ".join(reason for reason, holds in reasons.items() if holds)
 
 
-def keypoint_drift(before: np.ndarray, after: np.ndarray, start: np.ndarray | None) -> float | None:
-    """How far the detector's keypoints move, in hand sizes; None if it cannot see the hand in the input.
+def keypoint_drift(before: np.ndarray, after: np.ndarray, start: np.ndarray | None) -> Drift | None:
+    """How far the detector's keypoints move; None if it cannot see the hand in the input.
 
     It looks where the keypoints `start` are. A hand that it sees only in the input has drifted by its whole size.
+    Markers mislead the detector, so a move towards `start` raises no doubt: that is recovery at work.
     """
     detector = shared_detector()
     if start is None or not start[:, 2].all() or (first := detector.follow(before, start)) is None:
         return None
-    second = detector.follow(after, start)
-    return 1.0 if second is None else keypoint_error(second[:, :2], first)
+    if (second := detector.follow(after, start)) is None:
+        return Drift(1.0, is_doubtful=True)
+    distance = keypoint_error(second[:, :2], first)
+    is_further = keypoint_error(second[:, :2], start) > keypoint_error(first[:, :2], start)
+    return Drift(distance, distance > DOUBTFUL_DRIFT and is_further)
 
 
 def nearest_hand(image: np.ndarray, box: np.ndarray) -> np.ndarray | None:

@@ -14,7 +14,7 @@ from barehand.media import video
 from barehand.media.patch import Patch
 from barehand.media.photo import PhotoFile
 from barehand.media.warp import warp
-from barehand.metrics.doubt import doubt, keypoint_drift, nearest_hand
+from barehand.metrics.doubt import Drift, doubt, keypoint_drift, nearest_hand
 from barehand.progress import progress
 from barehand.recovery.frame import recover_hands, to_crop
 from barehand.recovery.locate import Locator
@@ -78,13 +78,13 @@ class Session:
         for patch in patches:
             patch.apply(after)
 
-        drifts = [self._drift(image, after, hand) for hand, _ in changed if self.measure_drift]
-        drift = max((drift for drift in drifts if drift is not None), default=0.0 if hands and not changed else None)
+        drifts = [seen for hand, _ in changed if self.measure_drift and (seen := self._drift(image, after, hand))]
+        drift = max((seen.distance for seen in drifts), default=0.0 if hands and not changed else None)
         most_changed, share = max(changed, key=lambda pair: pair[1], default=(None, 0))
         smallest = min((hand.box[2] for hand in hands), default=np.inf)
         is_guessed = not self.locator.cropped and any(hand.is_guessed for hand in hands)
         area = sum(int(np.count_nonzero(patch.matte)) for patch in patches)
-        reasons = doubt(share, drift, smallest, is_guessed)
+        reasons = doubt(share, any(seen.is_doubtful for seen in drifts), smallest, is_guessed)
         finding = Finding(len(outcome.findings), len(hands), area, share, drift, reasons)
         outcome.findings.append(finding)
         if most_changed and (outcome.worst is None or finding.badness > outcome.worst.badness):
@@ -92,6 +92,6 @@ class Session:
             outcome.worst, outcome.before_and_after = finding, np.hstack(pair)
         return patches
 
-    def _drift(self, before: np.ndarray, after: np.ndarray, hand: Located) -> float | None:
+    def _drift(self, before: np.ndarray, after: np.ndarray, hand: Located) -> Drift | None:
         is_unlabelled = self.locator.cropped or hand.markers is not None
         return keypoint_drift(before, after, nearest_hand(before, hand.box) if is_unlabelled else hand.keypoints)
