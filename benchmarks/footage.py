@@ -52,7 +52,9 @@ def crops(hands: list[Sample], scratch: Path) -> Iterator[Row]:
         for index in range(count):
             Image.fromarray(images[index % len(images)]).save(folder / f"{index}.jpg", quality=92)
         rate = count / process_seconds("barehand", "recover", folder, f"{folder}-out", "--cropped", *options)
-        yield row(f"`{' '.join(['recover --cropped', *options])}`, {count:,} files", rate, "15" * (count == 1000))
+        yield row(
+            f"`{' '.join(['recover --cropped', *options])}`, {count:,} files", rate, "15" if count == 1000 else ""
+        )
     rate = len(images) / seconds(lambda: [barehand.recover(image, cropped=True) for image in images])
     yield row(f"`barehand.recover`, {len(images)} arrays", rate)
 

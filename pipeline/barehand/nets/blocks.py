@@ -21,7 +21,7 @@ class Residual(nn.Module):
         self.branch = nn.Sequential(conv(width, width), last)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.branch(features)
+        return self.branch(features).add_(features)
 
 
 def doubled(features: Tensor) -> Tensor:

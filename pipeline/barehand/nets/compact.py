@@ -60,9 +60,9 @@ class Finder(nn.Module):
         x16 = self.down16(x8)
         x32 = self.down32(x16)
         x32 = x32 + self.context(x32.mean(dim=(2, 3), keepdim=True))  # skin tone and light are global
-        y16 = x16 + doubled(self.up32(x32))
-        y8 = x8 + doubled(self.up16(y16))
-        y4 = self.up4(x4 + doubled(self.up8(y8)))
+        y16 = _merged(self.up32(x32), x16)
+        y8 = _merged(self.up16(y16), x8)
+        y4 = self.up4(_merged(self.up8(y8), x4))
         logits = 2 * pixel_shuffle(self.to_matte(y4), STRIDE).float() - 3  # begin by replacing nothing
         return logits, self.to_structure(y4).float(), [y4, y8, y16]
 
@@ -88,8 +88,12 @@ class Painter(nn.Module):
         x4 = self.stem(torch.cat([g.to(found[0].dtype, memory_format=torch.channels_last) for g in given], dim=1))
         x8 = self.body8(self.down8(x4) + self.found8(found[1]))
         x16 = self.down16(x8) + self.found16(found[2])
-        y4 = self.up4(x4 + doubled(self.up8(x8 + doubled(self.up16(x16)))))
-        return guess + 0.25 * pixel_shuffle(self.to_correction(y4), STRIDE)
+        y4 = self.up4(_merged(self.up8(_merged(self.up16(x16), x8)), x4))
+        return guess.add(pixel_shuffle(self.to_correction(y4), STRIDE), alpha=0.25)
+
+
+def _merged(coarse: Tensor, fine: Tensor) -> Tensor:
+    return doubled(coarse).add_(fine)
 
 
 def _nearby_colours(image: Tensor, matte: Tensor, hand: Tensor) -> tuple[Tensor, Tensor]:

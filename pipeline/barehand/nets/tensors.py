@@ -17,8 +17,8 @@ def to_tensor(pictures: np.ndarray | Tensor, device: torch.device) -> Tensor:
 def to_pictures(tensor: Tensor) -> np.ndarray:
     """The inverse of `to_tensor`."""
     tensor = tensor.detach().float()
-    unit = tensor[:, 0] if tensor.shape[1] == 1 else (tensor.permute(0, 2, 3, 1) + 1) / 2
-    return (255 * unit.clamp(0, 1)).round().to(torch.uint8).contiguous().cpu().numpy()
+    levels = 255 * tensor[:, 0] if tensor.shape[1] == 1 else (tensor.permute(0, 2, 3, 1) + 1).mul_(127.5)
+    return levels.clamp_(0, 255).round_().to(torch.uint8).contiguous().cpu().numpy()
 
 
 def imagenet_normalised(images: Tensor) -> Tensor:

@@ -54,7 +54,10 @@ class CompactModel:
             recovery = self.network(to_tensor(crops, self.device), mode, hint)
         confidence = recovery.matte_logits[:, 0].sigmoid().cpu().numpy()
         mattes = np.stack([_sure_marks(*pair) for pair in zip(to_pictures(recovery.matte), confidence, strict=True)])
-        return np.where(mattes[..., None] > 0, to_pictures(recovery.image), crops), mattes
+        results = crops.copy()
+        for painted, matte, result in zip(to_pictures(recovery.image), mattes, results, strict=True):
+            cv2.copyTo(painted, matte, result)
+        return results, mattes
 
 
 def _hint(markers: np.ndarray, size: int) -> np.ndarray:
@@ -71,4 +74,4 @@ def _sure_marks(matte: np.ndarray, confidence: np.ndarray) -> np.ndarray:
         return np.zeros_like(matte)
     count, regions = cv2.connectedComponents(np.uint8(matte > 0))
     likely_pixels = np.bincount(regions[confidence > LIKELY], minlength=count)
-    return matte * (likely_pixels >= LIKELY_SHARE * matte.size)[regions]
+    return matte * (likely_pixels >= LIKELY_SHARE * matte.size).take(regions)
