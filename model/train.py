@@ -1,6 +1,6 @@
 """Train the shipped model from scratch: `make model HANDS=...`. Run it again to resume.
 
-It needs neither DVC nor a network, so that it runs on a bare GPU box.
+It needs no DVC and no pretrained network, so that it runs on a bare GPU box.
 """
 
 import sys

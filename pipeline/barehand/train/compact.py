@@ -35,7 +35,7 @@ def small_mark_boost(target: Tensor) -> Tensor:
 
 def overlap_loss(confidence: Tensor, target: Tensor) -> Tensor:
     """Dice, for each example: to miss its only ring, or to mark a bare hand, costs as much as to miss a glove."""
-    common, total = ((values.mean(dim=(1, 2, 3))) for values in (confidence * target, confidence.square() + target))
+    common, total = (values.mean(dim=(1, 2, 3)) for values in (confidence * target, confidence.square() + target))
     return 1 - ((2 * common + SMALLEST_MARK) / (total + SMALLEST_MARK)).mean()
 
 
