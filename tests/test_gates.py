@@ -29,7 +29,7 @@ def publish(folder):
     return Registry(str(folder.parent / "registry"), "hands").publish(folder, None)
 
 
-def test_a_move_towards_the_labels_raises_no_doubt(monkeypatch):
+def test_a_move_onto_the_labels_raises_no_doubt(monkeypatch):
     labels = np.column_stack([np.linspace(0, 100, 21), np.linspace(0, 100, 21), np.ones(21)])
     misled = labels + np.array([20, 0, 0])
     monkeypatch.setattr(doubt, "shared_detector", lambda: SimpleNamespace(follow=lambda seen, start: seen))

@@ -35,7 +35,7 @@ def keypoint_drift(before: np.ndarray, after: np.ndarray, start: np.ndarray | No
     """How far the detector's keypoints move; None if it cannot see the hand in the input.
 
     It looks where the keypoints `start` are. A hand that it sees only in the input has drifted by its whole size.
-    Markers mislead the detector, so a move towards `start` raises no doubt: that is recovery at work.
+    Markers mislead the detector, so a move that ends at `start` raises no doubt: that is recovery at work.
     """
     detector = shared_detector()
     if start is None or not start[:, 2].all() or (first := detector.follow(before, start)) is None:
@@ -43,8 +43,7 @@ def keypoint_drift(before: np.ndarray, after: np.ndarray, start: np.ndarray | No
     if (second := detector.follow(after, start)) is None:
         return Drift(1.0, is_doubtful=True)
     distance = keypoint_error(second[:, :2], first)
-    is_further = keypoint_error(second[:, :2], start) > keypoint_error(first[:, :2], start)
-    return Drift(distance, distance > DOUBTFUL_DRIFT and is_further)
+    return Drift(distance, min(distance, keypoint_error(second[:, :2], start)) > DOUBTFUL_DRIFT)
 
 
 def nearest_hand(image: np.ndarray, box: np.ndarray) -> np.ndarray | None:
