@@ -31,7 +31,8 @@ def test_two_ray_nodes(studio):
     pretrained("resnet18.a1_in1k")  # nothing can be downloaded in there
     may_isolate = shutil.which("unshare") and subprocess.run([*ONLY_LOOPBACK, "true"]).returncode == 0
     command = [sys.executable, "-m", "pytest", "-xq", Path(__file__).with_name("on_a_cluster.py")]
-    env = os.environ | {"HF_HUB_OFFLINE": "1"}
+    # One thread, as Ray's tasks have: torch rounds differently with more.
+    env = os.environ | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
     assert subprocess.run([*(ONLY_LOOPBACK if may_isolate else []), *command], env=env, timeout=1200).returncode == 0
 
 
