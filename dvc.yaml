@@ -26,7 +26,7 @@ stages:
     deps: [
       data/hand, pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
       pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/stages/job.py,
-      pipeline/barehand/stages/priors.py, pipeline/barehand/store
+      pipeline/barehand/stages/priors.py, pipeline/barehand/store, pipeline/barehand/threads.py
     ]
     params: [seed, crops.size, crops.margin, hand_files, priors]
     outs: [data/priors]
@@ -37,7 +37,7 @@ stages:
       data/hand, pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
       pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
       pipeline/barehand/stages/job.py, pipeline/barehand/stages/priors.py, pipeline/barehand/stages/renders.py,
-      pipeline/barehand/store
+      pipeline/barehand/store, pipeline/barehand/threads.py
     ]
     params: [seed, crops.size, crops.margin, hand_files, renders]
     outs: [data/renders]
@@ -50,7 +50,7 @@ stages:
         data/hand, pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
         pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/job.py, pipeline/barehand/stages/photos.py, pipeline/barehand/stages/priors.py,
-        pipeline/barehand/store
+        pipeline/barehand/store, pipeline/barehand/threads.py
       ]
       params: [seed, crops.size, crops.margin, hand_files, "photos.${key}"]
       outs: ["data/photos/${key}"]
@@ -83,7 +83,8 @@ stages:
       data/crops/train, data/domains, data/hand, pipeline/barehand/config.py, pipeline/barehand/hand,
       pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/render, pipeline/barehand/seeds.py,
       pipeline/barehand/sources, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/fit.py,
-      pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py, pipeline/barehand/store
+      pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py, pipeline/barehand/store,
+      pipeline/barehand/threads.py
     ]
     params: [hand_files, fit]
     outs: [data/fits]
@@ -96,7 +97,8 @@ stages:
       pipeline/barehand/nets, pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py,
       pipeline/barehand/sources, pipeline/barehand/stages/compact.py, pipeline/barehand/stages/devices.py,
       pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py,
-      pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+      pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+      pipeline/barehand/train
     ]
     params: [seed, compact]
     outs: [data/models/compact]
@@ -112,7 +114,8 @@ stages:
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
         pipeline/barehand/stages/paper.py, pipeline/barehand/stages/saliency.py, pipeline/barehand/stages/scores.py,
-        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+        pipeline/barehand/train
       ]
       params: [seed, paper.partner, saliency]
       outs: ["data/models/paper-${item}/saliency"]
@@ -129,7 +132,7 @@ stages:
         pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
         pipeline/barehand/stages/paper.py, pipeline/barehand/stages/patch_saliency.py,
         pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
-        pipeline/barehand/train
+        pipeline/barehand/threads.py, pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, patch_saliency]
       outs: ["data/models/paper-${item}/patch_saliency"]
@@ -145,7 +148,8 @@ stages:
         pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
         pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
         pipeline/barehand/stages/scores.py, pipeline/barehand/stages/tokenizer.py,
-        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+        pipeline/barehand/train
       ]
       params: [seed, tokenizer]
       outs: ["data/models/paper-${item}/tokenizer"]
@@ -162,7 +166,8 @@ stages:
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
         pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher.py,
-        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+        pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher]
       outs: ["data/models/paper-${item}/sketcher"]
@@ -180,7 +185,8 @@ stages:
         pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
         pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
         pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher_finetune.py,
-        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/train
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+        pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher.token_loss, sketcher_finetune]
       outs: ["data/models/paper-${item}/sketcher_finetune"]
@@ -197,7 +203,8 @@ stages:
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
         pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
-        pipeline/barehand/stages/translator.py, pipeline/barehand/store, pipeline/barehand/train
+        pipeline/barehand/stages/translator.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+        pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, translator]
       outs: ["data/models/paper-${item}/translator"]
@@ -209,7 +216,8 @@ stages:
       pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/nets, pipeline/barehand/recovery,
       pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
       pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/translate.py,
-      pipeline/barehand/stages/translating.py, pipeline/barehand/store, pipeline/barehand/train
+      pipeline/barehand/stages/translating.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+      pipeline/barehand/train
     ]
     params: [sources, release.translator]
     outs: [data/translated/compact]
@@ -224,7 +232,8 @@ stages:
         pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/seeds.py,
         pipeline/barehand/sources, pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py,
         pipeline/barehand/stages/job.py, pipeline/barehand/stages/translate_paper.py,
-        pipeline/barehand/stages/translating.py, pipeline/barehand/store, pipeline/barehand/train
+        pipeline/barehand/stages/translating.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+        pipeline/barehand/train
       ]
       params: [sources, release.translator]
       outs: ["data/translated/paper-${item}"]
@@ -236,7 +245,7 @@ stages:
       pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/pretrained.py,
       pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
       pipeline/barehand/stages/domains.py, pipeline/barehand/stages/evaluate.py, pipeline/barehand/stages/job.py,
-      pipeline/barehand/store
+      pipeline/barehand/store, pipeline/barehand/threads.py
     ]
     params: [sources, paper.structures, evaluate]
     metrics: [data/reports/metrics.json]
@@ -261,7 +270,7 @@ stages:
       pipeline/barehand/mocap, pipeline/barehand/names.py, pipeline/barehand/nets, pipeline/barehand/recovery,
       pipeline/barehand/release, pipeline/barehand/seeds.py, pipeline/barehand/sources,
       pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/release.py,
-      pipeline/barehand/store, pipeline/barehand/train
+      pipeline/barehand/store, pipeline/barehand/threads.py, pipeline/barehand/train
     ]
     params: [sources, release, crops.margin]
     outs: [data/release]

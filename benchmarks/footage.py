@@ -14,9 +14,9 @@ import torch
 from PIL import Image
 
 import barehand
-from barehand.hand.detector import shared_detector
+from barehand.hand.detector import find_hands
 from barehand.hand.open_hand import open_hand_folder
-from barehand.media.video import ENCODERS
+from barehand.media.rewrite import ENCODERS
 from barehand.render.backgrounds import background
 from barehand.render.photos import render_photos
 from barehand.render.priors import Studio
@@ -32,7 +32,7 @@ FRAMES = 150
 def rows(scratch: Path) -> Iterator[Row]:
     hands = list(render_photos(Studio(open_hand_folder(), 256, 1.5, seed=0), "benchmark", "markers", range(250)))
     yield from crops(hands, scratch)
-    seen = list(islice((hand for hand in hands if shared_detector().find(hand.decoded_image())), 2))
+    seen = list(islice((hand for hand in hands if find_hands(hand.decoded_image())), 2))
     yield from video(seen, scratch)
     yield photo(seen, scratch)
 

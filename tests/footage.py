@@ -2,6 +2,7 @@
 
 from collections import deque
 from fractions import Fraction
+from itertools import repeat
 
 import av
 import cv2
@@ -28,7 +29,7 @@ class WhiteOut:
 
 
 def session(lossless=False, locator=None):
-    return Session(WhiteOut(), locator or Locator(cropped=True), "markers", lossless, measure_drift=False)
+    return Session(repeat(WhiteOut()), locator or Locator(cropped=True), "markers", lossless, measure_drift=False)
 
 
 def marked(width=160, height=120, dot=(0.3, 0.25)):

@@ -15,6 +15,7 @@ from unittest import mock
 import boto3
 import psutil
 import pytest
+import torch
 
 # Ray reads these on import. The first keeps it to loopback.
 os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex())
@@ -106,6 +107,7 @@ def outputs(demo, studio, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def expected(outputs):
+    torch.set_num_threads(3)  # Ray's tasks have one
     files, _ = outputs(workers=1)
     assert b'"fid"' in files["metrics.json"]
     assert b"No such file" in files["crops/train/demo-bare/rejects/part-00000.parquet"]

@@ -31,8 +31,7 @@ def test_two_ray_nodes(studio):
     pretrained("resnet18.a1_in1k")  # nothing can be downloaded in there
     may_isolate = shutil.which("unshare") and subprocess.run([*ONLY_LOOPBACK, "true"]).returncode == 0
     command = [sys.executable, "-m", "pytest", "-xq", Path(__file__).with_name("on_a_cluster.py")]
-    # One thread, as Ray's tasks have: torch rounds differently with more.
-    env = os.environ | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+    env = os.environ | {"HF_HUB_OFFLINE": "1"}
     assert subprocess.run([*(ONLY_LOOPBACK if may_isolate else []), *command], env=env, timeout=1200).returncode == 0
 
 
@@ -105,4 +104,5 @@ def test_each_gpu_gets_a_process_of_its_own(demo, tmp_path, monkeypatch, allowed
     map_shards(partial(describe_gpu, 3), shards, shards, "test", network_workers(job_with(demo)))
     pairs = {tuple(shard.read_text().split()) for shard in shards}
     assert len(pairs) == 3 and {gpu for _, gpu in pairs} == gpus
-    assert network_workers(job_with(demo, device="cpu")) == 1
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 20)
+    assert network_workers(job_with(demo, device="cpu")) == 3

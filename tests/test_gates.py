@@ -3,13 +3,13 @@
 import json
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas
 import pytest
 
 from barehand.errors import BarehandError
+from barehand.hand.tracks import Located
 from barehand.media.images import encode_png
 from barehand.metrics import doubt
 from barehand.metrics.distances import distances
@@ -32,9 +32,11 @@ def publish(folder):
 def test_a_move_onto_the_labels_raises_no_doubt(monkeypatch):
     labels = np.column_stack([np.linspace(0, 100, 21), np.linspace(0, 100, 21), np.ones(21)])
     misled = labels + np.array([20, 0, 0])
-    monkeypatch.setattr(doubt, "shared_detector", lambda: SimpleNamespace(follow=lambda seen, start: seen))
-    assert doubt.keypoint_drift(misled, labels, labels) == (pytest.approx(0.2), False)
-    assert doubt.keypoint_drift(labels, misled, labels) == (pytest.approx(0.2), True)
+    for call in ("follow", "look"):  # each picture here is the keypoints that are seen in it
+        monkeypatch.setattr(doubt.detector, call, doubt.detector.Sighting)
+    hand = Located(np.zeros(3), labels)
+    assert doubt.keypoint_drift(misled, labels, hand) == (pytest.approx(0.2), False)
+    assert doubt.keypoint_drift(labels, misled, hand) == (pytest.approx(0.2), True)
 
 
 def test_doubtful_rows_are_left_out_and_counted(demo, tmp_path):

@@ -70,7 +70,7 @@ def test_backgrounds_are_masked_by_the_mask_or_else_the_skeleton_or_else_not_at_
 @pytest.mark.parametrize(("name", "width"), [("inception_v3.tv_in1k", 2048), ("vit_small_patch16_224.dino", 384)])
 def test_features_tell_images_apart_and_are_cached(renders, tmp_path, monkeypatch, name, width):
     monkeypatch.setattr(features, "cache_folder", lambda: tmp_path)
-    extractor, images = Extractor(name, CPU), [sample.pixels("image") for sample in renders["bare"][:2]]
+    extractor, images = Extractor(name, CPU), np.stack([sample.pixels("image") for sample in renders["bare"][:2]])
     first = extractor(images)
     assert first.shape == (2, width) and not np.allclose(first[0], first[1], atol=0.01)
     extractor.network = None
@@ -83,7 +83,7 @@ def test_the_quick_inception_gives_the_published_networks_features(renders, tmp_
     network = pretrained(name, num_classes=0)
     mean, std = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
     expected = network(((torch.tensor(image) / 255 - mean) / std).permute(2, 0, 1)[None])
-    np.testing.assert_allclose(Extractor(name, CPU, "float32")([image]), expected, atol=1e-3)
+    np.testing.assert_allclose(Extractor(name, CPU, "float32")(image[None]), expected, atol=1e-3)
 
 
 def test_the_fid_inception_loads_its_weights_without_unrestricted_pickle(renders, tmp_path, monkeypatch):
@@ -98,7 +98,7 @@ def test_the_fid_inception_loads_its_weights_without_unrestricted_pickle(renders
 
     monkeypatch.setattr(torch.hub, "load_state_dict_from_url", download)
     monkeypatch.setattr(features, "cache_folder", lambda: tmp_path)
-    assert Extractor("fid-inception", CPU)([renders["bare"][0].pixels("image")]).shape == (1, 2048)
+    assert Extractor("fid-inception", CPU)(renders["bare"][0].pixels("image")[None]).shape == (1, 2048)
 
 
 def test_missing_weights_are_an_error():

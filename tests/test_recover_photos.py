@@ -109,7 +109,7 @@ def folder(tmp_path):
 
 def run(folder, out, settings="same"):
     worker = session()
-    return write_findings(recover_files([worker], settings, folder, out), out), len(worker.model.seen)
+    return write_findings(recover_files(worker, settings, folder, out), out), len(next(worker.models).seen)
 
 
 def test_a_folder_is_mirrored_and_bad_files_are_listed_while_the_rest_finish(folder, tmp_path):

@@ -6,7 +6,9 @@ from barehand.errors import BarehandError
 from barehand.hand.tracks import Located, link
 from barehand.media import video
 from barehand.media.patch import Patch
+from barehand.media.rewrite import rewrite
 from barehand.recovery.batch import recover_files
+from barehand.recovery.frame import Layer
 from barehand.recovery.steady import Steadier
 from footage import GREY, marked, session, write_video
 
@@ -18,7 +20,7 @@ BARS = np.repeat(np.uint8([[[191, 0, 0], [0, 191, 0], [0, 0, 191], [191, 191, 0]
 def recovered(path, lossless=True):
     worker, out = session(lossless), path.with_stem("out")
     worker.recover(path, out)
-    return out, worker.model
+    return out, next(worker.models)
 
 
 def decoded(path, read):
@@ -80,8 +82,7 @@ def test_colour_bars_survive_in_both_matrices_and_ranges(tmp_path, colorspace, r
     assert luma == pytest.approx(191 * red_luma if color_range == 2 else 16 + 219 * 191 / 255 * red_luma, abs=1)
     assert np.abs(next(video.frames(source)).astype(int) - BARS)[8, 16::32].max() <= 3
 
-    reversed_bars = Patch((slice(None), slice(None)), np.ones(BARS.shape[:2]), BARS[:, ::-1].astype(np.float32))
-    video.rewrite(source, tmp_path / "out.mp4", lambda _: [reversed_bars], lossless=True)
+    rewrite(source, tmp_path / "out.mp4", lambda shots: (s.replace(BARS[:, ::-1]) or s for s in shots), lossless=True)
     assert np.abs(next(video.frames(tmp_path / "out.mp4")).astype(int) - BARS[:, ::-1])[8, 16::32].max() <= 3
     assert decoded(tmp_path / "out.mp4", lambda frame: {tag: getattr(frame, tag) for tag in tags}) == [tags]
 
@@ -101,7 +102,7 @@ def test_an_interrupted_run_leaves_no_partial_video_under_the_final_name(tmp_pat
     source = write_video(tmp_path / "a.mp4", [marked()] * 3)
     monkeypatch.setattr(Patch, "apply", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        list(recover_files([session()], "", source, tmp_path / "out"))
+        list(recover_files(session(), "", source, tmp_path / "out"))
     assert not (tmp_path / "out/a.mp4").exists()
 
 
@@ -120,7 +121,11 @@ def test_tracks_bridge_short_gaps_and_keep_hands_apart():
 
 
 def test_steadying_damps_flicker_but_not_a_change_of_scene():
-    crop, steadier = marked(64, 64)[None], Steadier()
-    levels = [steadier.blend([0], crop, [np.full((64, 64, 4), n % 2, np.float32)])[0][32, 32, 0] for n in range(20)]
-    assert np.abs(np.diff(levels[10:])).max() < 0.2
-    assert steadier.blend([0], crop // 4, [np.zeros((64, 64, 4), np.float32)])[0][32, 32, 0] < 0.01
+    crop, steadier = marked(64, 64), Steadier()
+
+    def blended(crop, level):
+        layer = Layer(hand_at(0), np.eye(2, 3), crop, np.full((64, 64, 4), level, np.float32))
+        return steadier.blend([layer])[0].rgba[32, 32, 0]
+
+    assert np.abs(np.diff([blended(crop, n % 2) for n in range(20)][10:])).max() < 0.2
+    assert blended(crop // 4, 0) < 0.01

@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import barehand
 from barehand.errors import BarehandError
-from barehand.hand.detector import Detector
+from barehand.hand.detector import find_hands
 from barehand.hand.detector_models import model_file
 from barehand.hand.skeleton import keypoint_error
 from barehand.media import video
@@ -118,5 +118,5 @@ def test_the_detector_finds_two_small_hands_in_a_large_frame():
         photo = read_photo(sample.image)
         frame[y : y + photo.shape[0], x : x + photo.shape[1]] = photo
         truth.append(sample.keypoints + np.array([x, y, 0]))
-    found = sorted(Detector().find(frame), key=lambda hand: hand[0, 0])
+    found = sorted((hand.keypoints for hand in find_hands(frame)), key=lambda hand: hand[0, 0])
     assert [keypoint_error(hand[:, :2], known) < 0.08 for hand, known in zip(found, truth, strict=True)] == [True, True]

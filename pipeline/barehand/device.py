@@ -12,8 +12,9 @@ def pick_device(name: str = "auto") -> torch.device:
         raise BarehandError("runtime.device is cuda, but torch finds no GPU; set it to auto or cpu")
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
-    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))  # ranks that train together take a GPU each
-    return torch.device("cuda")
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))  # ranks that train together take a GPU each
+    torch.cuda.set_device(device)
+    return device
 
 
 def every_device() -> list[torch.device]:

@@ -1,5 +1,11 @@
 class BarehandError(Exception):
-    """A failure that the user can fix. The command line prints its message without a traceback."""
+    """A failure that the user can fix. The command line prints its message without a traceback.
+
+    Arguments after the first are details, such as each file that failed, and get an indented line each.
+    """
+
+    def __str__(self) -> str:
+        return "\n  ".join(map(str, self.args))
 
 
 class NetworkError(BarehandError):

@@ -1,14 +1,25 @@
 """Progress and notices, on standard error."""
 
 import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from tqdm import tqdm
+
+Item = TypeVar("Item")
 
 
 def progress(label: str, total: int | None, unit: str, done: int = 0) -> tqdm:
     """A bar that redraws often on a terminal and seldom in a log."""
     seconds = 0.2 if sys.stderr.isatty() else 15
     return tqdm(desc=label, total=total, initial=done, unit=f" {unit}", mininterval=seconds, maxinterval=60)
+
+
+def counted(items: Iterable[Item], label: str, unit: str, total: int | None = None) -> Iterator[Item]:
+    with progress(label, total, unit) as bar:
+        for item in items:
+            yield item
+            bar.update()
 
 
 def notice(message: str) -> None:

@@ -1,5 +1,6 @@
 """Commands for a lab's own footage."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -41,8 +42,6 @@ def recover(
     ] = None,
 ) -> None:
     """Give the hands in photos and video their bare skin back. Run it again to resume."""
-    import torch
-
     from barehand.device import every_device
     from barehand.hand.detector_models import fetch_models
     from barehand.mocap.alignment import Alignment
@@ -72,12 +71,11 @@ def recover(
 
     if drift or calibration or not (cropped or keypoints):
         fetch_models()  # if that fails, say so once and not for each file
-    torch.set_num_threads(1)  # a network this small gains little from more; other files and codecs take the cores
     networks = [CompactModel(model_folder(model), device) for device in every_device()]
-    sessions = [Session(network, locator, remove, lossless, drift) for network in networks]
+    session = Session(cycle(networks), locator, remove, lossless, drift)
     files = [sha256(file) for file in (keypoints, *calibrations) if file]
     settings = repr([__version__, networks[0].sha256, remove, cropped, files, alignment, lossless, drift])
-    summary = write_findings(recover_files(sessions, settings, source, out), out)
+    summary = write_findings(recover_files(session, settings, source, out), out)
     print(f"{summary} See {out / PREVIEW}")
     if summary.errors:
         failures = [f"{name}: {error}" for name, error in summary.errors.items()]

@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 import torch
 
+from barehand.hand.detector import nearest_hand
 from barehand.hand.skeleton import JOINTS, hand_box, moved_keypoints
 from barehand.media.images import encode_png
 from barehand.media.warp import warp
-from barehand.metrics.doubt import nearest_hand
 from barehand.nets.pose import PoseNet
 from barehand.nets.tensors import to_tensor
 from barehand.sources.sample import Sample
@@ -22,7 +22,7 @@ Estimator = Callable[[Sample], np.ndarray]
 
 def mediapipe(sample: Sample) -> np.ndarray:
     hand = nearest_hand(sample.decoded_image(), hand_box(cast(np.ndarray, sample.keypoints)))
-    return np.full((JOINTS, 2), np.nan) if hand is None else hand[:, :2]
+    return np.full((JOINTS, 2), np.nan) if hand is None else hand.keypoints[:, :2]
 
 
 def pose_network(folder: Path, device: torch.device) -> Estimator:

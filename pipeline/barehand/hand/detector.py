@@ -1,18 +1,23 @@
-"""Finding hands: a palm detector proposes, and a landmark model places the keypoints or declines."""
+"""Finding hands: a palm detector proposes, and a landmark model places the keypoints or declines.
+
+A window is the [2, 3] map from an RGB image to the square that a model sees.
+"""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from barehand.hand.camera import box_to_square
 from barehand.hand.detector_models import model_file
-from barehand.hand.skeleton import JOINTS, same_hand
+from barehand.hand.skeleton import JOINTS, MARGIN, box_corners, hand_box, same_hand
 
 PALM_SIZE, LANDMARK_SIZE = 192, 224
 MIN_PALM_SCORE, MIN_PRESENCE = 0.3, 0.5
+ROOM = 1.7  # around a hand that fills its picture
 SMALLEST_TILE = 400  # pixels; a palm must be about a twentieth of a tile to be seen
 TILE_LEVELS = 2
 # The centre of each of the palm detector's 2,016 outputs.
@@ -23,75 +28,83 @@ ANCHORS = np.vstack(
     ]
 )
 RIGID_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
-_THREAD = threading.local()
 
 
-class Detector:
-    """Hands are keypoints [21, 3] in an RGB image's pixels."""
+class Palm(NamedTuple):
+    centre: np.ndarray
+    up: np.ndarray  # a unit vector from the wrist to the middle knuckle
+    width: float
 
-    def __init__(self) -> None:
-        self._palms, self._landmarks = (_Model(name) for name in ("palm_detection", "hand_landmark"))
 
-    def find(self, image: np.ndarray, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
-        """The hands that are not among the known ones."""
-        return list(self.search(image, known))
+class Sighting(NamedTuple):
+    keypoints: np.ndarray  # [21, 3]
+    window: np.ndarray  # through which they were seen
 
-    def search(self, image: np.ndarray, known: Sequence[np.ndarray] = ()) -> Iterator[np.ndarray]:
-        """The same, one at a time, the largest scale first."""
-        hands = list(known)
-        for window in _windows(*image.shape[:2]):
-            for wrist, knuckle, centre, width in self._palms_in(image, window):
-                if any(np.linalg.norm(hand[[0, 9], :2].mean(axis=0) - centre) < width / 2 for hand in hands):
-                    continue
-                up = (knuckle - wrist) / np.linalg.norm(knuckle - wrist)
-                rough = self._keypoints(image, centre + up * width / 2, up, 2.6 * width)
-                hand = None if rough is None else self.follow(image, rough)
-                if hand is not None and not any(same_hand(hand, other) for other in hands):
-                    hands.append(hand)
-                    yield hand
 
-    def follow(self, image: np.ndarray, earlier: np.ndarray) -> np.ndarray | None:
-        """The hand that is about where an earlier one was, if there is one."""
-        up = earlier[[5, 9, 9, 13], :2].mean(axis=0) - earlier[0, :2]
-        up /= np.linalg.norm(up) + 1e-9
-        axes = np.array([[-up[1], up[0]], up])
-        upright = earlier[RIGID_JOINTS, :2] @ axes.T
-        extent = np.ptp(upright, axis=0)
-        centre = (upright.min(axis=0) + extent * [0.5, 0.6]) @ axes
-        return self._keypoints(image, centre, up, 2 * extent.max())
+def find_hands(image: np.ndarray) -> list[Sighting]:
+    return list(hands_at(image, find_palms(image)))
 
-    def _keypoints(self, image: np.ndarray, centre: np.ndarray, up: np.ndarray, side: float) -> np.ndarray | None:
-        linear = np.array([[-up[1], up[0]], -up]) * LANDMARK_SIZE / max(side, 1)
-        to_window = np.column_stack([linear, LANDMARK_SIZE / 2 - linear @ centre])
-        points, presence, *_ = self._landmarks(image, to_window)
-        if presence.item() < MIN_PRESENCE:
-            return None
-        return np.column_stack([_back(points.reshape(JOINTS, 3)[:, :2], to_window), np.ones(JOINTS)])
 
-    def _palms_in(
-        self, image: np.ndarray, window: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, float]]:
-        """Each palm's wrist, middle knuckle, centre and width."""
-        outputs, logits = self._palms(image, window)
+def nearest_hand(image: np.ndarray, box: np.ndarray) -> Sighting | None:
+    """The hand that best matches a `hand_box`. Only its surroundings are searched, up to the first close match."""
+    windows = (box_to_square(box_corners(box), PALM_SIZE, MARGIN * room) for room in (1, ROOM))
+    seen = {}
+    for hand in hands_at(image, _palms_in(image, windows)):
+        seen[mismatch := np.abs(hand_box(hand.keypoints) - box).sum()] = hand
+        if mismatch < box[2] / 2:
+            break
+    return seen[min(seen)] if seen else None
+
+
+def find_palms(image: np.ndarray) -> Iterator[Palm]:
+    """The largest scale first. Many are the same hand's, and some are no hand's."""
+    return _palms_in(image, _windows(*image.shape[:2]))
+
+
+def hands_at(image: np.ndarray, palms: Iterable[Palm], known: Sequence[Sighting] = ()) -> Iterator[Sighting]:
+    """The palms' hands, each once, that are not among the known ones."""
+    hands = [hand.keypoints for hand in known]
+    for centre, up, width in palms:
+        if any(np.linalg.norm(hand[[0, 9], :2].mean(axis=0) - centre) < width / 2 for hand in hands):
+            continue
+        rough = look(image, _upright_window(centre + up * width / 2, up, 2.6 * width))
+        hand = rough and follow(image, rough.keypoints)
+        if hand and not any(same_hand(hand.keypoints, other) for other in hands):
+            hands.append(hand.keypoints)
+            yield hand
+
+
+def follow(image: np.ndarray, earlier: np.ndarray) -> Sighting | None:
+    """The hand that is about where the `earlier` keypoints are, if there is one."""
+    up = earlier[[5, 9, 9, 13], :2].mean(axis=0) - earlier[0, :2]
+    up /= np.linalg.norm(up) + 1e-9
+    axes = np.array([[-up[1], up[0]], up])
+    upright = earlier[RIGID_JOINTS, :2] @ axes.T
+    extent = np.ptp(upright, axis=0)
+    centre = (upright.min(axis=0) + extent * [0.5, 0.6]) @ axes
+    return look(image, _upright_window(centre, up, 2 * extent.max()))
+
+
+def look(image: np.ndarray, window: np.ndarray) -> Sighting | None:
+    points, presence, *_ = _LANDMARKS(image, window)
+    if presence.item() < MIN_PRESENCE:
+        return None
+    return Sighting(np.column_stack([_back(points.reshape(JOINTS, 3)[:, :2], window), np.ones(JOINTS)]), window)
+
+
+def _palms_in(image: np.ndarray, windows: Iterable[np.ndarray]) -> Iterator[Palm]:
+    for window in windows:
+        outputs, logits = _PALMS(image, window)
         centres, sides = outputs[:, :2] + ANCHORS, outputs[:, 2:4]
         boxes = np.hstack([centres - sides / 2, sides])
         for index in cv2.dnn.NMSBoxes(boxes, (1 + np.tanh(logits[:, 0] / 2)) / 2, MIN_PALM_SCORE, 0.3):
             wrist, knuckle, centre = _back(outputs[index].reshape(-1, 2)[[2, 4, 0]] + ANCHORS[index], window)
-            yield wrist, knuckle, centre, sides[index].max() / window[0, 0]
-
-
-def shared_detector() -> Detector:
-    """This thread's own. It is made when it is first needed, since that may fetch its models."""
-    if not hasattr(_THREAD, "detector"):
-        _THREAD.detector = Detector()
-    return _THREAD.detector
+            yield Palm(centre, (knuckle - wrist) / np.linalg.norm(knuckle - wrist), sides[index].max() / window[0, 0])
 
 
 def _windows(height: int, width: int) -> Iterator[np.ndarray]:
-    """The whole image; the same with room around it, for a hand that fills it; then tiles, for small hands."""
-    corners = np.array([[0, 0], [width, height]])
-    yield box_to_square(corners, PALM_SIZE, 1)
-    yield box_to_square(corners, PALM_SIZE, 1.7)
+    """The whole image; the same with room around it; then tiles, for small hands."""
+    yield from (box_to_square(np.array([[0, 0], [width, height]]), PALM_SIZE, room) for room in (1, ROOM))
     for level in range(1, TILE_LEVELS + 1):
         if (side := max(height, width) / 2**level) >= SMALLEST_TILE:
             starts = (np.linspace(0, max(0, span - side), int(np.ceil(1.3 * span / side))) for span in (width, height))
@@ -99,21 +112,36 @@ def _windows(height: int, width: int) -> Iterator[np.ndarray]:
                 yield box_to_square(np.array([corner, np.add(corner, side)]), PALM_SIZE, 1)
 
 
-def _back(points: np.ndarray, to_window: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(to_window[:, :2], (points - to_window[:, 2]).T).T
+def _upright_window(centre: np.ndarray, up: np.ndarray, side: float) -> np.ndarray:
+    linear = np.array([[-up[1], up[0]], -up]) * LANDMARK_SIZE / max(side, 1)
+    return np.column_stack([linear, LANDMARK_SIZE / 2 - linear @ centre])
 
 
-class _Model:
+def _back(points: np.ndarray, window: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(window[:, :2], (points - window[:, 2]).T).T
+
+
+class _Model(threading.local):
+    """Each thread loads its own, when it is first needed."""
+
     def __init__(self, name: str) -> None:
+        self.name = name
+        self.interpreter: Any = None
+
+    def __call__(self, image: np.ndarray, window: np.ndarray) -> list[np.ndarray]:
+        if self.interpreter is None:
+            self._load()
+        square = cv2.warpAffine(image, window, self.input["shape"][1:3])  # not smoothed first, as in MediaPipe
+        self.interpreter.set_tensor(self.input["index"], square[None] / np.float32(255))
+        self.interpreter.invoke()
+        return [self.interpreter.get_tensor(output["index"])[0] for output in self.outputs]
+
+    def _load(self) -> None:
         from ai_edge_litert.interpreter import Interpreter  # slow to import
 
-        self.interpreter = Interpreter(str(model_file(name)))
+        self.interpreter = Interpreter(str(model_file(self.name)))
         self.interpreter.allocate_tensors()
-        self.input = self.interpreter.get_input_details()[0]
-        self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
+        (self.input,), self.outputs = self.interpreter.get_input_details(), self.interpreter.get_output_details()
 
-    def __call__(self, image: np.ndarray, to_window: np.ndarray) -> list[np.ndarray]:
-        window = cv2.warpAffine(image, to_window, self.input["shape"][1:3])  # not smoothed first, as in MediaPipe
-        self.interpreter.set_tensor(self.input["index"], window[None] / np.float32(255))
-        self.interpreter.invoke()
-        return [self.interpreter.get_tensor(index)[0] for index in self.outputs]
+
+_PALMS, _LANDMARKS = _Model("palm_detection"), _Model("hand_landmark")

@@ -41,16 +41,9 @@ def fetch_models() -> None:
 def _download(folder: Path) -> None:
     notice("Fetching the hand detector (35 MB), once.")
     with TemporaryDirectory() as scratch:
-        pip = [
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "--disable-pip-version-check",
-            "--no-deps",
-            "--only-binary=:all:",
-        ]
-        done = subprocess.run([*pip, "--dest", scratch, *WHEEL], capture_output=True, text=True)
+        options = ["--disable-pip-version-check", "--no-deps", "--only-binary=:all:", "--dest", scratch]
+        pip = [sys.executable, "-m", "pip", "download"]
+        done = subprocess.run([*pip, *options, *WHEEL], capture_output=True, text=True)
         if done.returncode:
             raise BarehandError(
                 f"cannot fetch the hand detector: {done.stderr.strip()}\n"

@@ -11,6 +11,8 @@ JOINTS = 21
 FINGERS = np.arange(1, JOINTS).reshape(5, 4)
 BONES = np.array([(0 if joint in FINGERS[:, 0] else joint - 1, joint) for joint in range(1, JOINTS)])
 PALM = [0, 1, 2, 5, 9, 13, 17]
+MARGIN = 1.5  # a crop's side in hand sizes, where no setting gives another
+MIN_POSE_KEYPOINTS = 10
 
 
 def labelled(keypoints: np.ndarray) -> np.ndarray:
@@ -37,6 +39,11 @@ def hand_box(keypoints: np.ndarray) -> np.ndarray:
 def corner_box(points: np.ndarray) -> np.ndarray:
     """The same, for any [N, 2] points."""
     return np.array([*(points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0).max()])
+
+
+def box_corners(box: np.ndarray) -> np.ndarray:
+    """[2, 2] corners of the square that a `hand_box` stands for."""
+    return box[:2] + box[2] * np.array([[-0.5], [0.5]])
 
 
 def same_hand(a: np.ndarray, b: np.ndarray) -> bool:

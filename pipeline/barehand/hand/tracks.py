@@ -7,6 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from barehand.hand.detector import Sighting
+
 MAX_GAP_FRAMES = 15
 HELD_FRAMES = 5  # a track is kept this long before its first sighting and after its last
 REACH = 1.5  # hand sizes that a hand may move between two sightings
@@ -17,6 +19,7 @@ class Located(NamedTuple):
     keypoints: np.ndarray | None = None
     track: int = 0
     markers: np.ndarray | None = None  # [M, 2] a take's, NaN in a gap
+    sighting: Sighting | None = None  # if the detector found it
 
     @property
     def is_guessed(self) -> bool:

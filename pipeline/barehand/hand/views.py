@@ -11,6 +11,7 @@ from barehand.hand.arrays import MIRROR, SHAPE_COMPONENTS, SIDES
 from barehand.hand.camera import DISTANCE_METRES, framing
 from barehand.hand.model import HandModel, Hands
 from barehand.hand.poses import FAMILIES, sample_pose
+from barehand.threads import one_core
 
 ARCHIVED_SHARE = 0.5
 
@@ -31,6 +32,7 @@ def sample_shape(rng: np.random.Generator) -> np.ndarray:
     return rng.normal(size=SHAPE_COMPONENTS).clip(-2, 2)
 
 
+@one_core()
 def sample_views(
     hands: Hands,
     rngs: Sequence[np.random.Generator],

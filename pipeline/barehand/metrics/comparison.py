@@ -1,7 +1,6 @@
 """How close each translator brings a domain to bare hands."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -9,13 +8,15 @@ import cv2
 import numpy as np
 
 from barehand.metrics.distances import MIN_COUNT, distances
-from barehand.metrics.features import BATCH, Extractor
+from barehand.metrics.features import Extractor
 from barehand.metrics.paired import psnr
-from barehand.progress import progress
+from barehand.progress import counted
 from barehand.sources.sample import Sample
+from barehand.threads import batched, side_by_side
 
 Scores = dict[str, Any]
 Features = dict[str, np.ndarray]  # [N, D] by the name of their extractor
+BATCH = 8
 UNHARMED_PSNR = 45
 
 
@@ -34,12 +35,13 @@ def census(samples: Sequence[Sample]) -> dict[str, int]:
 
 def masked_features(samples: Iterable[Sample], extractors: Sequence[Extractor]) -> Features:
     """Each image is decoded and masked once, for all extractors."""
-    parts: dict[str, list[np.ndarray]] = {extractor.name: [] for extractor in extractors}
-    remaining = masked_images(samples)
-    while images := list(islice(remaining, BATCH)):
-        for extractor in extractors:
-            parts[extractor.name].append(extractor(images))
-    return {name: np.concatenate(batches) for name, batches in parts.items()}
+
+    def features(batch: list[Sample]) -> Features:
+        images = np.stack(list(masked_images(batch)))
+        return {extractor.name: extractor(images) for extractor in extractors}
+
+    parts = list(side_by_side(features, batched(samples, BATCH)))
+    return {extractor.name: np.concatenate([part[extractor.name] for part in parts]) for extractor in extractors}
 
 
 def feature_distances(a: Features, b: Features) -> Scores:
@@ -50,7 +52,7 @@ def feature_distances(a: Features, b: Features) -> Scores:
 def set_distances(a: Sequence[Sample], b: Sequence[Sample], extractors: Sequence[Extractor]) -> Scores:
     if min(len(a), len(b)) < MIN_COUNT:
         return {}
-    return feature_distances(*(masked_features(_with_progress(samples), extractors) for samples in (a, b)))
+    return feature_distances(*(masked_features(counted(s, "features", "images", len(s)), extractors) for s in (a, b)))
 
 
 def unharmed_share(bare: Sequence[Sample], outputs: Sequence[Sample]) -> float:
@@ -63,10 +65,3 @@ def unharmed_share(bare: Sequence[Sample], outputs: Sequence[Sample]) -> float:
         )
 
     return fmean(map(is_unharmed, bare, outputs))
-
-
-def _with_progress(samples: Sequence[Sample]) -> Iterator[Sample]:
-    with progress("features", len(samples), "images") as bar:
-        for sample in samples:
-            yield sample
-            bar.update()

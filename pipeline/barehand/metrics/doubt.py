@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from barehand.hand.detector import shared_detector
-from barehand.hand.skeleton import hand_box, keypoint_error
+from barehand.hand import detector
+from barehand.hand.skeleton import keypoint_error
+from barehand.hand.tracks import Located
 
 DOUBTFUL_DRIFT = 0.05
 DOUBTFUL_CHANGE = 0.3  # a hand covers about half of the square of its size
@@ -31,26 +32,20 @@ def doubt(changed_share: float, fingers_moved: bool, hand_pixels: float, is_gues
     return "; ".join(reason for reason, holds in reasons.items() if holds)
 
 
-def keypoint_drift(before: np.ndarray, after: np.ndarray, start: np.ndarray | None) -> Drift | None:
-    """How far the detector's keypoints move; None if it cannot see the hand in the input.
+def keypoint_drift(before: np.ndarray, after: np.ndarray, hand: Located) -> Drift | None:
+    """How far the detector's keypoints move, seen through one window; None if it cannot see the hand in the input.
 
-    It looks where the keypoints `start` are. A hand that it sees only in the input has drifted by its whole size.
-    Markers mislead the detector, so a move that ends at `start` raises no doubt: that is recovery at work.
+    A hand that it sees only in the input has drifted by its whole size. Markers mislead the detector, so a move that
+    ends at the hand's labels raises no doubt: that is recovery at work.
     """
-    detector = shared_detector()
-    if start is None or not start[:, 2].all() or (first := detector.follow(before, start)) is None:
+    labels = hand.keypoints if hand.keypoints is not None and hand.keypoints[:, 2].all() else None
+    first = hand.sighting or (
+        detector.nearest_hand(before, hand.box) if labels is None else detector.follow(before, labels)
+    )
+    if first is None:
         return None
-    if (second := detector.follow(after, start)) is None:
+    if (second := detector.look(after, first.window)) is None:
         return Drift(1.0, is_doubtful=True)
-    distance = keypoint_error(second[:, :2], first)
-    return Drift(distance, min(distance, keypoint_error(second[:, :2], start)) > DOUBTFUL_DRIFT)
-
-
-def nearest_hand(image: np.ndarray, box: np.ndarray) -> np.ndarray | None:
-    """The keypoints of the detected hand that best matches a `hand_box`. The search ends at a close match."""
-    seen = {}
-    for hand in shared_detector().search(image):
-        seen[mismatch := np.abs(hand_box(hand) - box).sum()] = hand
-        if mismatch < box[2] / 2:
-            break
-    return seen[min(seen)] if seen else None
+    distance = keypoint_error(second.keypoints[:, :2], first.keypoints)
+    from_labels = np.inf if labels is None else keypoint_error(second.keypoints[:, :2], labels)
+    return Drift(distance, min(distance, from_labels) > DOUBTFUL_DRIFT)

@@ -1,9 +1,7 @@
 """Frozen networks that turn images into the features that FID and KID compare."""
 
-from collections.abc import Iterable
 from functools import cache
 from io import BytesIO
-from itertools import islice
 
 import numpy as np
 import torch
@@ -17,7 +15,6 @@ from barehand.store.memo import memoised
 
 # The network behind published FID figures. It is not torchvision's Inception, which timm has.
 FID_INCEPTION = "fid-inception"
-BATCH = 16
 
 
 class Extractor:
@@ -31,13 +28,10 @@ class Extractor:
         _fold_batch_norms(self.network)
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def __call__(self, images: Iterable[np.ndarray]) -> np.ndarray:
-        """[N, D] for uint8 images of one size. Features are cached by the images' content."""
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        """[N, D] for a batch of uint8 images. Features are cached by the images' content."""
         database = cache_folder() / f"features-{self.about['sha256'][:16]}-{self.precision}.sqlite"
-        remaining, features = iter(images), []
-        while batch := list(islice(remaining, BATCH)):
-            features.append(memoised(database, self._compute, np.stack(batch)))
-        return np.concatenate(features) if features else np.empty((0, 0), np.float32)
+        return memoised(database, self._compute, images)
 
     def _compute(self, images: np.ndarray) -> np.ndarray:
         with torch.inference_mode(), torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):

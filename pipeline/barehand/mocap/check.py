@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from barehand.errors import BarehandError
-from barehand.hand.detector import shared_detector
+from barehand.hand.detector import find_hands
 from barehand.hand.skeleton import hand_size
 from barehand.media.video import Frame
 from barehand.mocap.alignment import ALL_AXES, UNITS, Alignment
@@ -28,10 +28,8 @@ def require_on_hands(
     frames: Sequence[Frame],
     are_in_view: bool,
 ) -> None:
-    found = {
-        frame.seconds: shared_detector().find(frame.rgb()) for frame in frames[:: 1 + len(frames) // CHECKED_FRAMES]
-    }
-    seen = {seconds: hands for seconds, hands in found.items() if hands}
+    found = {frame.seconds: find_hands(frame.rgb()) for frame in frames[:: 1 + len(frames) // CHECKED_FRAMES]}
+    seen = {seconds: [hand.keypoints for hand in hands] for seconds, hands in found.items() if hands}
 
     def miss(candidate: Alignment) -> float:
         """Typically, how far the best placed hand's markers are from a hand that the detector sees."""

@@ -13,7 +13,7 @@ from barehand.errors import BarehandError
 from barehand.hand.skeleton import JOINTS
 from barehand.media.patch import visible_rgb
 from barehand.media.photo import Photo
-from barehand.recovery.frame import recover_hands
+from barehand.recovery.frame import patch_for, recovered_layers
 from barehand.recovery.locate import Locator, located
 from barehand.recovery.translators import CompactModel, model_folder
 
@@ -37,9 +37,9 @@ def recover_image(image: Any, remove: Domain, model: str | Path, cropped: bool, 
     hands = Locator(cropped).in_photo(rgb) if keypoints is None else [located(hand, rgb) for hand in _hands(keypoints)]
     if not hands:
         raise BarehandError("no hand was found; pass keypoints, or cropped=True for a hand-centred crop")
-    for patch, _ in recover_hands(_model(model), rgb, hands, remove):
-        if patch:
-            patch.apply(np.atleast_3d(result))
+    patches = [patch_for(rgb, layer) for layer in recovered_layers(_model(model), rgb, hands, remove)]
+    for patch in filter(None, patches):
+        patch.apply(np.atleast_3d(result))
     return result if photo is None else photo.to_image()
 
 

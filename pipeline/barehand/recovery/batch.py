@@ -3,24 +3,22 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+from collections.abc import Iterator
+from itertools import chain, groupby
 from pathlib import Path
-
-from joblib import Parallel, cpu_count, delayed
 
 from barehand.errors import BarehandError
 from barehand.media.images import IMAGE_SUFFIXES, encode_png
-from barehand.media.video import CONTAINERS
-from barehand.progress import notice, progress
+from barehand.media.video import CONTAINERS, is_video
+from barehand.progress import counted, notice
 from barehand.recovery.session import Session
 from barehand.report.findings import FileRecord, Finding
 from barehand.store.files import atomic, remove_partials
 from barehand.store.tree import find_files
+from barehand.threads import side_by_side
 
 SUFFIXES = IMAGE_SUFFIXES | CONTAINERS.keys()
 RECORDS = ".barehand"
-THREADS_A_DEVICE = 4  # more would wait for Python's lock, and each holds a frame or a codec
 
 
 def media_in(source: Path) -> dict[str, Path]:
@@ -33,33 +31,28 @@ def media_in(source: Path) -> dict[str, Path]:
     return {file.relative_to(source).as_posix() if source.is_dir() else file.name: file for file in files}
 
 
-def recover_files(sessions: Sequence[Session], settings: str, source: Path, out: Path) -> Iterator[FileRecord]:
-    """The sessions, one for each device, take files in turn. A file that fails is recorded, and the rest go on.
-
-    `settings` identifies all that decides a result.
-    """
+def recover_files(session: Session, settings: str, source: Path, out: Path) -> Iterator[FileRecord]:
+    """A file that fails is recorded, and the rest go on. `settings` identifies all that decides a result."""
     files = media_in(source)
     inputs = {file.resolve() for file in files.values()}
     if out.resolve().is_relative_to(source.resolve()) or any((out / name).resolve() in inputs for name in files):
         raise BarehandError(f"writing to {out} would mix results with the input or replace it; choose another folder")
     remove_partials(out)
-    return _records(sessions, settings, files, out)
+    return _records(session, settings, files, out)
 
 
-def _records(sessions: Sequence[Session], settings: str, files: dict[str, Path], out: Path) -> Iterator[FileRecord]:
-    def attempt(session: Session, name: str) -> FileRecord:
+def _records(session: Session, settings: str, files: dict[str, Path], out: Path) -> Iterator[FileRecord]:
+    def attempt(name: str) -> FileRecord:
         try:
             return _recover(session, settings, name, files[name], out)
         except (BarehandError, OSError) as error:
             notice(f"{files[name]}: {error}")
             return FileRecord(name, [], error=str(error))
 
-    threads = min(len(files), cpu_count(), THREADS_A_DEVICE * len(sessions))
-    pool = Parallel(threads, prefer="threads", return_as="generator")
-    with progress("recover", len(files), "files") as bar:
-        for record in pool(map(delayed(attempt), cycle(sessions), files)):
-            yield record
-            bar.update()
+    # Photos share the cores. A video takes them all, for its frames.
+    runs = groupby(files, key=lambda name: is_video(files[name]))
+    records = chain.from_iterable((map if are_videos else side_by_side)(attempt, names) for are_videos, names in runs)
+    return counted(records, "recover", "files", len(files))
 
 
 def _recover(session: Session, settings: str, name: str, file: Path, out: Path) -> FileRecord:

@@ -58,8 +58,8 @@ class Chain:
 
 
 def paper_translator(folder: Path, chain: Chain) -> Translator:
-    network = load_network(WrappingTranslator, folder, chain.device, UNet)
-    return redrawing(lambda images: network(images, chain.sketch(images)[:, :3]), chain.device)
+    network, sketch = load_network(WrappingTranslator, folder, chain.device, UNet), chain.sketch
+    return redrawing(lambda images: network(images, sketch(images)[:, :3]), chain.device)
 
 
 def redrawing(levels_of: Callable[[Tensor], list[Tensor]], device: torch.device) -> Translator:

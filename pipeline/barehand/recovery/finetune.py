@@ -96,7 +96,7 @@ def hand_crops(source: Path, locator: Locator, model: CompactModel) -> Iterator[
 
 
 def _frames(file: Path, locator: Locator) -> Iterator[tuple[np.ndarray, list[Located]]]:
-    if file.suffix.lower() not in video.CONTAINERS:
+    if not video.is_video(file):
         image = read_photo(file)
         yield image, locator.in_photo(image, file)
         return

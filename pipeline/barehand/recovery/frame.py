@@ -1,4 +1,4 @@
-"""Recovering the hands of one full-size frame."""
+"""Recovering the hands of one full-size frame: a layer for each hand's crop, and from it a patch for the frame."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,20 +8,26 @@ import numpy as np
 
 from barehand.config import Domain
 from barehand.hand.camera import box_to_square
+from barehand.hand.skeleton import MARGIN, box_corners
 from barehand.hand.tracks import Located
 from barehand.media.patch import Patch
 from barehand.media.warp import warp
-from barehand.recovery.steady import Steadier
 from barehand.recovery.translators import CompactModel
 
-MARGIN = 1.5
 FAINT = 0.02  # a matte below this replaces nothing
 DETAIL_FROM_SCALE = 1.5
 
 
-class Recovered(NamedTuple):
-    patch: Patch | None
-    changed: float  # the replaced area, over the square of the hand's size
+class Layer(NamedTuple):
+    hand: Located
+    move: np.ndarray  # [2, 3] from the frame to the crop
+    crop: np.ndarray
+    rgba: np.ndarray  # float32: the fill in [0, 255], already multiplied by the matte; then the matte in [0, 1]
+
+    @property
+    def changed_share(self) -> float:
+        """The replaced area, over the square of the hand's size."""
+        return cv2.sumElems(self.rgba)[3] / float(self.hand.box[2] * self.move[0, 0]) ** 2
 
 
 def whole_image(image: np.ndarray) -> Located:
@@ -31,48 +37,43 @@ def whole_image(image: np.ndarray) -> Located:
 
 
 def to_crop(hand: Located, size: int, margin: float = MARGIN) -> np.ndarray:
-    return box_to_square(hand.box[:2] + hand.box[2] * np.array([[-0.5], [0.5]]), size, margin)
+    return box_to_square(box_corners(hand.box), size, margin)
 
 
-def recover_hands(
-    model: CompactModel, image: np.ndarray, hands: Sequence[Located], remove: Domain, steadier: Steadier | None = None
-) -> list[Recovered]:
+def recovered_layers(model: CompactModel, image: np.ndarray, hands: Sequence[Located], remove: Domain) -> list[Layer]:
     if not hands:
         return []
     moves = [to_crop(hand, model.size, model.margin) for hand in hands]
     crops = np.stack([warp(image, move, model.size) for move in moves])
     markers = [
-        np.empty((0, 2)) if h.markers is None else h.markers * m[0, 0] + m[:, 2]
-        for h, m in zip(hands, moves, strict=True)
+        np.empty((0, 2)) if hand.markers is None else hand.markers * move[0, 0] + move[:, 2]
+        for hand, move in zip(hands, moves, strict=True)
     ]
     outputs, mattes = model(crops, remove, markers if remove == "markers" else None)
-    mattes = mattes[..., None] / np.float32(255)
-    layers = list(np.concatenate([outputs - crops * (1 - mattes), mattes], axis=3))  # premultiplied RGBA
-    if steadier:
-        layers = steadier.blend([hand.track for hand in hands], crops, layers)
-    return [
-        Recovered(_patch(image, layer, move), float(layer[..., 3].mean() * model.margin**2))
-        for layer, move in zip(layers, moves, strict=True)
-    ]
+    return list(map(Layer, hands, moves, crops, map(_premultiplied, crops, outputs, mattes)))
 
 
-def _patch(image: np.ndarray, layer: np.ndarray, move: np.ndarray) -> Patch | None:
-    """Take a crop's layer back to the frame. Only what is under the matte is ever resampled."""
-    x, y, width, height = cv2.boundingRect(np.uint8(layer[..., 3] > FAINT))
-    scale = 1 / move[0, 0]
-    corners = (np.array([[x - 4, y - 4], [x + width + 4, y + height + 4]]) - move[:, 2]) * scale
+def patch_for(image: np.ndarray, layer: Layer) -> Patch | None:
+    """Take a layer back to the frame. Only what is under the matte is ever resampled."""
+    x, y, width, height = cv2.boundingRect(np.uint8(layer.rgba[..., 3] > FAINT))
+    scale = 1 / layer.move[0, 0]
+    corners = (np.array([[x - 4, y - 4], [x + width + 4, y + height + 4]]) - layer.move[:, 2]) * scale
     (left, top), (right, bottom) = corners.round().astype(int).clip(0, image.shape[1::-1])
     if not width or left == right or top == bottom:
         return None
-    from_region = move @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
-    large = cv2.warpAffine(
-        layer, from_region, (right - left, bottom - top), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    )
+    from_region = layer.move @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    large = cv2.warpAffine(layer.rgba, from_region, (right - left, bottom - top), flags=flags)
     large = cv2.copyTo(large, np.uint8(large[..., 3] > FAINT))
-    region, paint, matte = (slice(top, bottom), slice(left, right)), large[..., :3], large[..., 3]
+    region, paint, matte = np.s_[top:bottom, left:right], cv2.cvtColor(large, cv2.COLOR_RGBA2RGB), large[..., 3].copy()
     if scale > DETAIL_FROM_SCALE:
-        paint = paint + cv2.merge([matte] * 3) * _borrowed_detail(image[region], matte, scale)
+        paint += cv2.merge([matte] * 3) * _borrowed_detail(image[region], matte, scale)
     return Patch(region, matte, paint) if matte.any() else None
+
+
+def _premultiplied(crop: np.ndarray, output: np.ndarray, matte: np.ndarray) -> np.ndarray:
+    kept = cv2.multiply(crop, cv2.merge([~matte] * 3), scale=1 / 255, dtype=cv2.CV_32F)
+    return cv2.merge([output - kept, matte / np.float32(255)])
 
 
 def _borrowed_detail(image: np.ndarray, matte: np.ndarray, scale: float) -> np.ndarray:

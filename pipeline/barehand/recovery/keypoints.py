@@ -28,7 +28,7 @@ class GivenKeypoints:
                 raise BarehandError(f"{file}: a hand in {name} needs {3 * JOINTS} keypoint values") from error
             keypoints[~np.isfinite(keypoints).all(axis=1)] = 0
             if len(labelled(keypoints)) >= 2:
-                frame = frame if name.suffix.lower() in video.CONTAINERS else 0
+                frame = frame if video.is_video(name) else 0
                 self._hands[name.name].setdefault(name, {}).setdefault(frame, []).append(keypoints)
 
     def hands(self, path: Path) -> dict[int, list[np.ndarray]]:

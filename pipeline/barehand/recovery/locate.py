@@ -1,5 +1,6 @@
 """Where the hands are: by the user's keypoints, by the detector, or because each image is already a crop."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -8,12 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from barehand.errors import BarehandError
-from barehand.hand.detector import shared_detector
+from barehand.hand import detector
 from barehand.hand.skeleton import corner_box, hand_box, labelled, same_hand
 from barehand.hand.tracks import Located, link
 from barehand.media import video
-from barehand.progress import progress
+from barehand.progress import counted
 from barehand.recovery.frame import whole_image
+from barehand.threads import side_by_side
 
 if TYPE_CHECKING:  # slow to import, and most runs need neither
     from barehand.mocap.projection import Capture
@@ -45,37 +47,46 @@ class Locator:
             return [whole_image(image)]
         if self.capture:
             raise BarehandError("a take locates hands only in video, whose frames have times")
-        hands = self.given.hands(path).get(0, []) if self.given else shared_detector().find(image)
-        return [located(hand, image) for hand in hands]
+        if self.given:
+            return [located(hand, image) for hand in self.given.hands(path).get(0, [])]
+        return list(map(_sighted, detector.find_hands(image)))
 
     def in_video(self, path: Path) -> list[list[Located]]:
         """The hands of every frame."""
         if self.capture:
             _, marked = self.capture.hands_in(video.list_frames(path))
             return link([[Located(corner_box(h.box), markers=h.markers[:, :2]) for h in hands] for hands in marked])
-        given = self.given.hands(path) if self.given else None
-        crops, found = [], []
-        with progress(f"finding hands in {path.name}", video.frame_count(path), "frames") as bar:
-            for number, image in enumerate(video.frames(path)):
-                if self.cropped:
-                    crops.append([whole_image(image)])
-                elif given is not None:
-                    found.append(given.pop(number, []))
-                else:
-                    found.append(self._tracked(image, found[-1] if found else [], number % SEARCH_EVERY_FRAMES == 0))
-                bar.update()
-        if given:
-            raise BarehandError(f"there are keypoints for frame {max(given)}, but its frames are 0 to {len(found) - 1}")
-        return crops or link([[Located(hand_box(hand), hand) for hand in hands] for hands in found])
+        frames = counted(video.frames(path), f"finding hands in {path.name}", "frames", video.frame_count(path))
+        if self.cropped:
+            return [[whole_image(image)] for image in frames]
+        if not self.given:
+            return link([list(map(_sighted, hands)) for hands in _tracked(frames)])
+        given, count = self.given.hands(path), sum(1 for _ in frames)
+        if strays := given.keys() - range(count):
+            raise BarehandError(f"there are keypoints for frame {max(strays)}, but its frames are 0 to {count - 1}")
+        return link([[Located(hand_box(hand), hand) for hand in given.get(number, [])] for number in range(count)])
 
-    def _tracked(self, image: np.ndarray, previous: list[np.ndarray], search: bool) -> list[np.ndarray]:
-        hands: list[np.ndarray] = []
-        for earlier in previous:
-            hand = shared_detector().follow(image, earlier)
-            if hand is not None and not any(same_hand(hand, other) for other in hands):
+
+def _tracked(frames: Iterable[np.ndarray]) -> Iterator[list[detector.Sighting]]:
+    """Following needs the frames in turn. A search for palms does not, so it is made ahead, on other cores."""
+
+    def with_palms(numbered: tuple[int, np.ndarray]) -> tuple[np.ndarray, list[detector.Palm] | None]:
+        number, image = numbered
+        return image, None if number % SEARCH_EVERY_FRAMES else list(detector.find_palms(image))
+
+    previous: list[detector.Sighting] = []
+    for image, palms in side_by_side(with_palms, enumerate(frames), ahead=SEARCH_EVERY_FRAMES):
+        hands: list[detector.Sighting] = []
+        for hand in (detector.follow(image, earlier.keypoints) for earlier in previous):
+            if hand and not any(same_hand(hand.keypoints, other.keypoints) for other in hands):
                 hands.append(hand)
-        wanted = None if search else len(previous) - len(hands)
-        return hands + list(islice(shared_detector().search(image, hands), wanted))
+        new = detector.hands_at(image, detector.find_palms(image) if palms is None else palms, hands)
+        previous = [*hands, *islice(new, len(previous) - len(hands) if palms is None else None)]
+        yield previous
+
+
+def _sighted(hand: detector.Sighting) -> Located:
+    return Located(hand_box(hand.keypoints), hand.keypoints, sighting=hand)
 
 
 def located(keypoints: np.ndarray, image: np.ndarray) -> Located:

@@ -1,28 +1,41 @@
 """Recovering one photo or video, and noting what was done to each frame."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from barehand.config import Domain
 from barehand.errors import BarehandError
 from barehand.hand.tracks import Located
-from barehand.media import video
 from barehand.media.patch import Patch
 from barehand.media.photo import PhotoFile
+from barehand.media.rewrite import Shot, rewrite
+from barehand.media.video import is_video
 from barehand.media.warp import warp
-from barehand.metrics.doubt import Drift, doubt, keypoint_drift, nearest_hand
-from barehand.progress import progress
-from barehand.recovery.frame import recover_hands, to_crop
+from barehand.metrics.doubt import doubt, keypoint_drift
+from barehand.progress import counted
+from barehand.recovery.frame import Layer, patch_for, recovered_layers, to_crop
 from barehand.recovery.locate import Locator
 from barehand.recovery.steady import Steadier
 from barehand.recovery.translators import CompactModel
 from barehand.report.findings import Finding
+from barehand.threads import side_by_side
 
 THUMBNAIL = 224
+
+
+class Retouched(NamedTuple):
+    """One frame."""
+
+    before: np.ndarray
+    after: np.ndarray
+    patches: list[Patch]
+    most_changed: Located | None
+    finding: Finding
 
 
 @dataclass
@@ -31,10 +44,18 @@ class Outcome:
     worst: Finding | None = None
     before_and_after: np.ndarray | None = None  # of the worst frame's most changed hand
 
+    def add(self, frame: Retouched) -> None:
+        finding = frame.finding._replace(frame=len(self.findings))
+        self.findings.append(finding)
+        if frame.most_changed and (self.worst is None or finding.badness > self.worst.badness):
+            move = to_crop(frame.most_changed, THUMBNAIL)
+            pair = [warp(picture, move, THUMBNAIL) for picture in (frame.before, frame.after)]
+            self.worst, self.before_and_after = finding, np.hstack(pair)
+
 
 @dataclass(frozen=True)
 class Session:
-    model: CompactModel
+    models: Iterator[CompactModel]  # an endless cycle, so that the devices take frames in turn
     locator: Locator
     remove: Domain
     lossless: bool
@@ -43,7 +64,7 @@ class Session:
     def recover(self, source: Path, target: Path) -> Outcome:
         """A file in which nothing is to be removed is copied byte for byte."""
         outcome = Outcome()
-        (self._video if source.suffix.lower() in video.CONTAINERS else self._photo)(source, target, outcome)
+        (self._video if is_video(source) else self._photo)(source, target, outcome)
         if outcome.worst is None:
             shutil.copyfile(source, target)
         return outcome
@@ -51,47 +72,56 @@ class Session:
     def _photo(self, source: Path, target: Path, outcome: Outcome) -> None:
         photo = PhotoFile(source)
         image = photo.rgb()
-        if patches := self._frame(image, self.locator.in_photo(image, source), outcome):
-            for patch in patches:
-                patch.apply(photo.upright)
+        frame = self._retouched(image, self._layers(image, self.locator.in_photo(image, source)))
+        outcome.add(frame)
+        for patch in frame.patches:
+            patch.apply(photo.upright)
+        if frame.patches:
             photo.save(target)
 
     def _video(self, source: Path, target: Path, outcome: Outcome) -> None:
         hands, steadier = self.locator.in_video(source), Steadier()
         if not hands:
             raise BarehandError("it has no frames")
-        with progress(f"recovering {source.name}", len(hands), "frames") as bar:
 
-            def patches_for(image: np.ndarray) -> list[Patch]:
-                bar.update()
-                return self._frame(image, hands[len(outcome.findings)], outcome, steadier)
+        def draft(shot: Shot) -> tuple[Shot, list[Layer]]:
+            return shot, self._layers(shot.rgb(), hands[shot.number])
 
-            video.rewrite(source, target, patches_for, self.lossless)
+        def finish(drafted: tuple[Shot, list[Layer]]) -> tuple[Shot, Retouched]:
+            shot, layers = drafted
+            frame = self._retouched(shot.rgb(), layers)
+            if frame.patches:
+                shot.replace(frame.after)
+            return shot, frame
 
-    def _frame(
-        self, image: np.ndarray, hands: Sequence[Located], outcome: Outcome, steadier: Steadier | None = None
-    ) -> list[Patch]:
-        results = recover_hands(self.model, image, hands, self.remove, steadier)
-        changed = [(hand, result.changed) for hand, result in zip(hands, results, strict=True) if result.patch]
-        patches = [result.patch for result in results if result.patch]
+        def edit(shots: Iterator[Shot]) -> Iterator[Shot]:
+            # Only the steadying needs the frames in turn.
+            steadied = ((shot, steadier.blend(layers)) for shot, layers in side_by_side(draft, shots))
+            finished = side_by_side(finish, steadied)
+            for shot, frame in counted(finished, f"recovering {source.name}", "frames", len(hands)):
+                outcome.add(frame)
+                yield shot
+
+        rewrite(source, target, edit, self.lossless)
+
+    def _layers(self, image: np.ndarray, hands: Sequence[Located]) -> list[Layer]:
+        return recovered_layers(next(self.models), image, hands, self.remove)
+
+    def _retouched(self, image: np.ndarray, layers: Sequence[Layer]) -> Retouched:
+        patches = [(layer, patch) for layer in layers if (patch := patch_for(image, layer))]
         after = image.copy() if patches else image
-        for patch in patches:
+        for _, patch in patches:
             patch.apply(after)
 
-        drifts = [seen for hand, _ in changed if self.measure_drift and (seen := self._drift(image, after, hand))]
+        hands, changed = [layer.hand for layer in layers], [layer for layer, _ in patches]
+        measured = (keypoint_drift(image, after, layer.hand) for layer in changed if self.measure_drift)
+        drifts = list(filter(None, measured))
         drift = max((seen.distance for seen in drifts), default=0.0 if hands and not changed else None)
-        most_changed, share = max(changed, key=lambda pair: pair[1], default=(None, 0))
+        most_changed = max(changed, key=lambda layer: layer.changed_share, default=None)
+        share = most_changed.changed_share if most_changed else 0
         smallest = min((hand.box[2] for hand in hands), default=np.inf)
         is_guessed = not self.locator.cropped and any(hand.is_guessed for hand in hands)
-        area = sum(int(np.count_nonzero(patch.matte)) for patch in patches)
         reasons = doubt(share, any(seen.is_doubtful for seen in drifts), smallest, is_guessed)
-        finding = Finding(len(outcome.findings), len(hands), area, share, drift, reasons)
-        outcome.findings.append(finding)
-        if most_changed and (outcome.worst is None or finding.badness > outcome.worst.badness):
-            pair = [warp(picture, to_crop(most_changed, THUMBNAIL), THUMBNAIL) for picture in (image, after)]
-            outcome.worst, outcome.before_and_after = finding, np.hstack(pair)
-        return patches
-
-    def _drift(self, before: np.ndarray, after: np.ndarray, hand: Located) -> Drift | None:
-        is_unlabelled = self.locator.cropped or hand.markers is not None
-        return keypoint_drift(before, after, nearest_hand(before, hand.box) if is_unlabelled else hand.keypoints)
+        area = sum(int(np.count_nonzero(patch.matte)) for _, patch in patches)
+        finding = Finding(0, len(hands), area, share, drift, reasons)
+        return Retouched(image, after, [patch for _, patch in patches], most_changed and most_changed.hand, finding)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,19 +15,25 @@ from barehand.recovery.translators import Translator
 from barehand.sources.crops import read_samples, write_samples
 from barehand.sources.domains import Catalogue
 from barehand.sources.sample import Sample
+from barehand.threads import batched, side_by_side
 
-BATCH = 16
+BATCH = 8
 
 
 def translated(samples: Iterable[Sample], translator: Translator, remove: Domain) -> Iterator[Sample]:
     """The same samples, labels and all, with the recovered image and its matte. Padding stays black."""
-    remaining = iter(samples)
-    while batch := list(islice(remaining, BATCH)):
+
+    def translate(batch: list[Sample]) -> list[Sample]:
         images, mattes = translator(np.stack([sample.decoded_image() for sample in batch]), remove)
-        for sample, image, matte in zip(batch, images, mattes, strict=True):
-            if (inside := sample.pixels("inside")) is not None:
-                image, matte = cv2.copyTo(image, inside), matte & inside
-            yield replace(sample, image=encode_png(image), matte=encode_png(matte))
+        return list(map(_with_result, batch, images, mattes))
+
+    return chain.from_iterable(side_by_side(translate, batched(samples, BATCH)))
+
+
+def _with_result(sample: Sample, image: np.ndarray, matte: np.ndarray) -> Sample:
+    if (inside := sample.pixels("inside")) is not None:
+        image, matte = cv2.copyTo(image, inside), matte & inside
+    return replace(sample, image=encode_png(image), matte=encode_png(matte))
 
 
 class TranslateJob(NamedTuple):

@@ -6,7 +6,8 @@ from typing import cast
 import numpy as np
 import pyarrow as pa
 
-from barehand.metrics.doubt import NO_DRIFT, Drift, doubt, keypoint_drift, nearest_hand
+from barehand.hand.tracks import Located
+from barehand.metrics.doubt import NO_DRIFT, doubt, keypoint_drift
 from barehand.release.rows import SCORES
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
@@ -27,11 +28,7 @@ def scores(before: Sample, after: Sample, margin: float) -> Row:
     hand_size = len(image) / margin
     changed_share = float(matte.mean() / 255 * margin**2)
     hand_pixels = float(hand_size * cast(np.ndarray, before.affine)[0, 0])
-    drift: Drift | None = NO_DRIFT
-    if matte.any():
-        start = before.keypoints
-        if start is None or not start[:, 2].all():
-            start = nearest_hand(image, np.array([(len(image) - 1) / 2] * 2 + [hand_size]))
-        drift = keypoint_drift(image, after.decoded_image(), start)
+    hand = Located(np.array([(len(image) - 1) / 2] * 2 + [hand_size]), before.keypoints)
+    drift = keypoint_drift(image, after.decoded_image(), hand) if matte.any() else NO_DRIFT
     measures = {"changed_share": changed_share, "drift": drift and drift.distance, "hand_pixels": hand_pixels}
     return {"id": after.id, "doubt": doubt(changed_share, bool(drift and drift.is_doubtful), hand_pixels), **measures}

@@ -25,6 +25,7 @@ from barehand.sources import sample as samples
 from barehand.sources.crops import read_samples
 from barehand.sources.sample import Sample
 from barehand.store.shards import Row, write_shard
+from barehand.threads import one_core
 
 # A row for every selected crop, in the crops' order. `dropped` says why a row has no maps.
 SCHEMA = pa.schema([*samples.SCHEMA, ("error", pa.float32()), ("dropped", pa.string())])
@@ -47,6 +48,7 @@ class Fitted(NamedTuple):
     error: float  # the mean distance from the keypoints, in hand sizes
 
 
+@one_core()
 def fit_samples(hands: Hands, crops: Sequence[Sample], size: int, is_mano: bool = False) -> dict[str, Fitted]:
     """By id, for the crops that have enough keypoints. A dataset's own parameters fit only MANO itself."""
     crops = [crop for crop in crops if crop.keypoints is not None and (crop.keypoints[:, 2] > 0).sum() >= MIN_KEYPOINTS]

@@ -8,7 +8,7 @@ from typing import cast
 
 from barehand.config import Crops
 from barehand.errors import BarehandError
-from barehand.hand.detector import shared_detector
+from barehand.hand.detector import find_hands
 from barehand.media.video import Frame
 from barehand.progress import notice
 from barehand.sources.crop import crop
@@ -76,8 +76,8 @@ def _cropped(listed: Sample | Reject, file: str, size: int, margin: float) -> li
 
 
 def _detected(frame: Sample) -> list[Sample]:
-    hands = shared_detector().find(cast(Frame, frame.image).rgb())
-    return [replace(frame, id=f"{frame.id}#{index}", keypoints=hand) for index, hand in enumerate(hands)]
+    hands = find_hands(cast(Frame, frame.image).rgb())
+    return [replace(frame, id=f"{frame.id}#{index}", keypoints=hand.keypoints) for index, hand in enumerate(hands)]
 
 
 def _crop_shard(settings: Crops, named: Sequence[tuple[Sample | Reject, str]], shard: Path) -> None:
