@@ -94,11 +94,11 @@ stages:
     deps: [
       data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
       pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-      pipeline/barehand/nets, pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py,
-      pipeline/barehand/sources, pipeline/barehand/stages/compact.py, pipeline/barehand/stages/devices.py,
-      pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/scores.py,
-      pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
-      pipeline/barehand/train
+      pipeline/barehand/nets, pipeline/barehand/rank.py, pipeline/barehand/recovery, pipeline/barehand/render,
+      pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/compact.py,
+      pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+      pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
+      pipeline/barehand/threads.py, pipeline/barehand/train
     ]
     params: [seed, compact]
     outs: [data/models/compact]
@@ -110,7 +110,7 @@ stages:
       deps: [
         data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py,
         pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media,
-        pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
+        pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/rank.py,
         pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
         pipeline/barehand/stages/paper.py, pipeline/barehand/stages/saliency.py, pipeline/barehand/stages/scores.py,
@@ -128,11 +128,12 @@ stages:
         data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
-        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
-        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/patch_saliency.py,
-        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
-        pipeline/barehand/threads.py, pipeline/barehand/train
+        pipeline/barehand/rank.py, pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py,
+        pipeline/barehand/sources, pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
+        pipeline/barehand/stages/patch_saliency.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
+        pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, patch_saliency]
       outs: ["data/models/paper-${item}/patch_saliency"]
@@ -144,10 +145,10 @@ stages:
       deps: [
         data/priors, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
-        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
-        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
-        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/tokenizer.py,
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/rank.py,
+        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/tokenizer.py,
         pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
         pipeline/barehand/train
       ]
@@ -163,11 +164,11 @@ stages:
         "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
-        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
-        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher.py,
-        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
-        pipeline/barehand/train
+        pipeline/barehand/rank.py, pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py,
+        pipeline/barehand/sources, pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/sketcher.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
+        pipeline/barehand/threads.py, pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher]
       outs: ["data/models/paper-${item}/sketcher"]
@@ -181,12 +182,12 @@ stages:
         "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer",
         "data/models/paper-${item}/sketcher", pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/device.py, pipeline/barehand/hand, pipeline/barehand/media, pipeline/barehand/metrics,
-        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/recovery, pipeline/barehand/render,
-        pipeline/barehand/seeds.py, pipeline/barehand/sources, pipeline/barehand/stages/devices.py,
-        pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py,
-        pipeline/barehand/stages/scores.py, pipeline/barehand/stages/sketcher_finetune.py,
-        pipeline/barehand/stages/training.py, pipeline/barehand/store, pipeline/barehand/threads.py,
-        pipeline/barehand/train
+        pipeline/barehand/nets, pipeline/barehand/pretrained.py, pipeline/barehand/rank.py,
+        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/sketcher_finetune.py, pipeline/barehand/stages/training.py, pipeline/barehand/store,
+        pipeline/barehand/threads.py, pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, sketcher.token_loss, sketcher_finetune]
       outs: ["data/models/paper-${item}/sketcher_finetune"]
@@ -200,11 +201,11 @@ stages:
         "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/sketcher_finetune",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/device.py, pipeline/barehand/hand,
         pipeline/barehand/media, pipeline/barehand/metrics, pipeline/barehand/nets, pipeline/barehand/pretrained.py,
-        pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
-        pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py, pipeline/barehand/stages/job.py,
-        pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py, pipeline/barehand/stages/training.py,
-        pipeline/barehand/stages/translator.py, pipeline/barehand/store, pipeline/barehand/threads.py,
-        pipeline/barehand/train
+        pipeline/barehand/rank.py, pipeline/barehand/recovery, pipeline/barehand/render, pipeline/barehand/seeds.py,
+        pipeline/barehand/sources, pipeline/barehand/stages/devices.py, pipeline/barehand/stages/domains.py,
+        pipeline/barehand/stages/job.py, pipeline/barehand/stages/paper.py, pipeline/barehand/stages/scores.py,
+        pipeline/barehand/stages/training.py, pipeline/barehand/stages/translator.py, pipeline/barehand/store,
+        pipeline/barehand/threads.py, pipeline/barehand/train
       ]
       params: [seed, paper.backbone, paper.distinct_batches, paper.partner, translator]
       outs: ["data/models/paper-${item}/translator"]

@@ -6,7 +6,6 @@ python benchmarks/crops.py COCO_FOLDER
 import json
 import resource
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +16,7 @@ from PIL import Image
 from barehand.config import Crops
 from barehand.sources.crops import write_crops
 from barehand.sources.readers import read_source
+from timing import seconds
 
 SETTINGS = Crops(size=256, margin=1.5, max_rejected=0.2)
 DISTINCT = 200
@@ -44,12 +44,6 @@ def build(source: Path, size: tuple[int, int] | None, count: int, out: Path) -> 
 def decode(files: list[Path]) -> None:
     for file in files:
         np.asarray(Image.open(file))
-
-
-def seconds(work) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def measure(label: str, files: list[Path], out: Path) -> None:

@@ -17,15 +17,15 @@ import torch
 from PIL import Image
 from torch_fidelity.metric_kid import kid_features_to_metric
 
-from barehand.cli.tools import MARGIN, SIZE, evaluate
+from barehand.cli.tools import SIZE, evaluate
 from barehand.config import Domain
 from barehand.hand.open_hand import open_hand_folder
+from barehand.hand.skeleton import MARGIN
 from barehand.media.images import encode_png
 from barehand.metrics.comparison import masked_images
 from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
-from barehand.sources.crops import read_samples
-from barehand.store.shards import shards_in
+from barehand.sources.crops import read_table
 from timing import Row, seconds
 
 NETWORK = "inception_v3.tv_in1k"
@@ -37,7 +37,7 @@ def write_hands(domain: Domain, count: int, folder: Path) -> Path:
     """Rendered hands, already masked, so that both ways see the same pixels."""
     render_table(Studio(open_hand_folder(), SIZE, MARGIN, seed=0), domain, domain, count, folder / "table")
     (folder / "images").mkdir()
-    for index, image in enumerate(masked_images(read_samples(shards_in(folder / "table")))):
+    for index, image in enumerate(masked_images(read_table(folder / "table"))):
         (folder / f"images/{index:06d}.png").write_bytes(encode_png(image))
     return folder / "images"
 

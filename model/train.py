@@ -18,9 +18,8 @@ from barehand.media.images import encode_png
 from barehand.recovery.translators import model_folder
 from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
-from barehand.sources.crops import read_samples
+from barehand.sources.crops import read_table
 from barehand.sources.sample import Sample
-from barehand.store.shards import shards_in
 from barehand.train.compact import CompactObjective, compact_batches
 from barehand.train.loop import Run, train
 from barehand.train.pools import Pool, Pools
@@ -61,7 +60,7 @@ def training_pools(hands: Path, work: Path) -> Pools:
     for domain in DOMAINS:
         photos[domain] = DecodedPool(work / f"{domain}.arrow", (sample for sample in kept if sample.domain == domain))
         render_table(studio, f"model-{domain}", domain, RENDERS[domain], work / domain)
-        renders[domain] = Pool(work / f"renders-{domain}.arrow", read_samples(shards_in(work / domain)))
+        renders[domain] = Pool(work / f"renders-{domain}.arrow", read_table(work / domain))
     return Pools(photos, renders, rooms(hands))
 
 

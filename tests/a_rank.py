@@ -9,9 +9,10 @@ import torch
 from torch import nn
 
 from barehand.config import Schedule
+from barehand.rank import rank
 from barehand.train.loop import Run, train
 from barehand.train.objective import Objective
-from barehand.train.ranks import rank, together
+from barehand.train.ranks import together
 
 CPU = torch.device("cpu")
 SCHEDULE = Schedule(6, 4, "adam", learning_rate=0.01, anneal=False, ema=0, checkpoint_steps=3)

@@ -5,14 +5,14 @@ import torch
 
 from barehand.cli.doctor import doctor
 from barehand.errors import BarehandError
-from barehand.workspace import health
+from barehand.workspace.doctor.diagnosis import diagnose
 from support import foreign_addresses, run, set_params, watched
 
 pytest_plugins = ["tiny"]
 
 
 def found(verdict):
-    return "\n".join(f"{topic}: {detail}" for given, topic, detail in health.diagnose() if given == verdict)
+    return "\n".join(f"{topic}: {detail}" for given, topic, detail in diagnose() if given == verdict)
 
 
 def test_a_machine_without_models_is_told_what_it_will_fetch_and_fetches_nothing(tmp_path):

@@ -18,7 +18,7 @@ from ruamel.yaml import YAML
 from barehand.errors import BarehandError
 from barehand.evidence.ablations import run_ablations, variants
 from barehand.evidence.graph import GRAPH, prepare
-from barehand.evidence.layout import INPUTS, OUTPUTS, read_table
+from barehand.evidence.layout import INPUTS, OUTPUTS
 from barehand.evidence.methods import file_stem
 from barehand.evidence.settings import load_settings
 from barehand.evidence.survey import export_survey
@@ -26,6 +26,7 @@ from barehand.evidence.tally import write_tally
 from barehand.media.images import decode_png
 from barehand.report.evidence import write_evidence
 from barehand.report.figures import Cell, Row, Section
+from barehand.sources.crops import read_table
 from barehand.workspace.create import profile_params
 from barehand.workspace.documents import read_yaml, write_yaml
 from barehand.workspace.history import AUTHOR

@@ -151,7 +151,7 @@ def test_keypoints_locate_every_listed_hand_and_nothing_else_is_touched(tmp_path
     square = np.column_stack([np.linspace(50, 110, 21), np.linspace(30, 90, 21), np.ones(21)])
     hands = [{"image_id": 1, "keypoints": (square + np.array([x, 0, 0])).ravel().tolist()} for x in (0, 320)]
     (tmp_path / "k.json").write_text(json.dumps({"images": [{"id": 1, "file_name": "a.png"}], "annotations": hands}))
-    outcome = session(locator=Locator.by_keypoints(tmp_path / "k.json")).recover(tmp_path / "a.png", tmp_path / "out")
+    outcome = session(locator=Locator.of(False, tmp_path / "k.json")).recover(tmp_path / "a.png", tmp_path / "out")
     assert outcome.findings[0].hands == 2
     assert [third.max() == 255 for third in np.hsplit(np.array(Image.open(tmp_path / "out")), 3)] == [
         False,

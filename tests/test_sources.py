@@ -18,14 +18,13 @@ from barehand.media.images import encode_png
 from barehand.media.photo import read_photo
 from barehand.render.photos import render_photos
 from barehand.sources.crop import crop
-from barehand.sources.crops import read_rejects, read_samples, write_crops, write_samples
+from barehand.sources.crops import read_rejects, read_table, write_crops, write_samples
 from barehand.sources.domains import Catalogue, write_domains
 from barehand.sources.occlusion import occlusion
 from barehand.sources.readers import read_source, recognise
 from barehand.sources.sample import Sample
 from barehand.sources.selection import selected
 from barehand.sources.splits import entry_for, held_out
-from barehand.store.shards import shards_in
 from footage import write_video
 from support import SHARED, needs_shared, noise_image, write_coco, write_images
 
@@ -34,7 +33,7 @@ SETTINGS = Crops(size=64, margin=1.5, max_rejected=0.5)
 
 def cropped(root, out, settings=SETTINGS):
     write_crops(read_source(root, "s", recognise(root)), root, settings, out)
-    return list(read_samples(shards_in(out))), read_rejects(out)
+    return list(read_table(out)), read_rejects(out)
 
 
 def saved(image, layout="PNG", **options):

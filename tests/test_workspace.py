@@ -112,6 +112,9 @@ def test_add_source_records_what_it_can_read_and_refuses_the_rest(lab, tmp_path)
 
 def test_each_stage_depends_on_all_the_code_that_it_imports():
     imports = grimp.build_graph("barehand", cache_dir=None)
+    for lister, listed in {"sources.readers": "sources.formats", "degrade.partner": "degrade.wear"}.items():
+        for module in imports.find_children(f"barehand.{listed}"):  # they are imported by name
+            imports.add_import(importer=f"barehand.{lister}", imported=module)
     only_print = {"barehand", "barehand.errors", "barehand.progress"}
     for name, entry in read_yaml(ROOT / "dvc.yaml")["stages"].items():
         code = [dep for dep in entry.get("do", entry)["deps"] if dep.startswith("pipeline/")]

@@ -28,7 +28,7 @@ def dvc(*arguments: str) -> Generator[str, None, None]:
         status = process.wait()
     if status:
         kind = NetworkError if any(map(NETWORK_FAULT.search, errors)) else BarehandError
-        raise kind("\n  ".join([f"`dvc {arguments[0]}` ended with status {status}", *(errors[:3] or last)]))
+        raise kind(f"`dvc {arguments[0]}` ended with status {status}", *(errors[:3] or last))
 
 
 def stage_tracker() -> Callable[[str], str]:

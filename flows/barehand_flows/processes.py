@@ -6,9 +6,10 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from threading import Thread
+
+from barehand.workspace.children import child_environment
 
 GRACE_SECONDS = 10
 # Ends its process group once its input closes, which happens even if we are killed outright.
@@ -21,15 +22,13 @@ def running(module: str, *arguments: str, piped: bool = False, env: Mapping[str,
 
     When it exits, the block ends or this process dies, all that it started is ended too.
     """
-    # Stages call `barehand`, which lies beside this Python even if its environment is not activated.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     with Popen(GUARD, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, process_group=0) as guard:
         assert guard.stdin and guard.stdout
         guard.stdout.readline()
         end_group = guard.stdin.close
         process = Popen(
             [sys.executable, "-m", module, *arguments],
-            env={**os.environ, "PATH": path, **env},
+            env={**child_environment(), **env},
             stdin=DEVNULL,
             stdout=PIPE if piped else 2,
             stderr=STDOUT,

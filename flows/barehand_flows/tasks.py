@@ -80,7 +80,7 @@ def publish(name: str, url: str) -> str:
 def check_versions(name: str, url: str) -> str:
     registry = Registry(url, name)
     if damage := registry.damage():
-        raise BarehandError("\n  ".join([f"{name} is damaged at {url}:", *damage]))
+        raise BarehandError(f"{name} is damaged at {url}:", *damage)
     outcome = f"Every version of {name} at {url} is whole, up to {registry.find().about['version']}"
     get_run_logger().info(outcome)
     return outcome

@@ -3,7 +3,7 @@ from barehand.errors import BarehandError
 
 def doctor() -> None:
     """Check the device, models, renderer, remotes, credentials and free disk, and say how to fix each."""
-    from barehand.workspace.health import diagnose
+    from barehand.workspace.doctor.diagnosis import diagnose
 
     failures = 0
     for verdict, topic, detail in diagnose():

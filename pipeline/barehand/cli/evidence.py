@@ -1,10 +1,11 @@
 """Commands for the experiments that lie outside the default run."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
+
+from barehand.cli.workspace import stage_address
 
 app = Typer(help="Compare with other methods, ablate, and measure what recovery does for pose.", no_args_is_help=True)
 
@@ -71,5 +72,4 @@ def stage(name: str) -> None:
     """Run one stage of evidence/dvc.yaml."""
     from barehand.stages.evidence.runner import run_stage
 
-    address = os.environ.get("DVC_STAGE", "").rpartition(":")[2]
-    run_stage(address if address.startswith(f"{name}@") else name)
+    run_stage(stage_address(name))

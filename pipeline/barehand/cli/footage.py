@@ -45,41 +45,24 @@ def recover(
     from barehand.device import every_device
     from barehand.hand.detector_models import fetch_models
     from barehand.mocap.alignment import Alignment
-    from barehand.mocap.takes import TAKE_SUFFIXES
     from barehand.recovery.batch import recover_files
     from barehand.recovery.locate import Locator
     from barehand.recovery.session import Session
     from barehand.recovery.translators import CompactModel, model_folder
     from barehand.report.findings import PREVIEW, write_findings
-    from barehand.store.files import sha256
 
-    if bool(calibration) != bool(keypoints and keypoints.suffix.lower() in TAKE_SUFFIXES):
-        raise BarehandError(
-            f"--calibration goes with a take as --keypoints ({', '.join(sorted(TAKE_SUFFIXES))}); give both"
-        )
-    alignment, calibrations = Alignment(offset, unit, axes, camera), []
-    if keypoints and calibration:
-        from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
-        from barehand.mocap.projection import Capture
-        from barehand.mocap.takes import read_take
-        from barehand.store.tree import find_files
-
-        calibrations = find_files(calibration, CALIBRATION_SUFFIXES)
-        locator = Locator(cropped, capture=Capture(read_take(keypoints), read_cameras(calibrations), alignment))
-    else:
-        locator = Locator.by_keypoints(keypoints, cropped)
-
+    alignment = Alignment(offset, unit, axes, camera)
+    locator = Locator.of(cropped, keypoints, calibration, alignment)
     if drift or calibration or not (cropped or keypoints):
         fetch_models()  # if that fails, say so once and not for each file
     networks = [CompactModel(model_folder(model), device) for device in every_device()]
     session = Session(cycle(networks), locator, remove, lossless, drift)
-    files = [sha256(file) for file in (keypoints, *calibrations) if file]
-    settings = repr([__version__, networks[0].sha256, remove, cropped, files, alignment, lossless, drift])
+    settings = repr([__version__, networks[0].sha256, remove, cropped, locator.hashes, alignment, lossless, drift])
     summary = write_findings(recover_files(session, settings, source, out), out)
     print(f"{summary} See {out / PREVIEW}")
     if summary.errors:
         failures = [f"{name}: {error}" for name, error in summary.errors.items()]
-        raise BarehandError("\n  ".join([f"{len(failures)} files failed:", *failures]))
+        raise BarehandError(f"{len(failures)} files failed:", *failures)
     if summary.counts["empty"] == summary.counts["frames"]:
         hint = f"{keypoints} lists none of these files" if keypoints else "give --keypoints, or --cropped for crops"
         raise BarehandError(f"no hand was found in {source}: {hint}")
@@ -97,6 +80,7 @@ def finetune(
     """Adapt a model to your own marked footage. Run it again to resume."""
     from barehand.device import pick_device
     from barehand.recovery import finetune
+    from barehand.recovery.footage_crops import hand_crops
     from barehand.recovery.locate import Locator
     from barehand.recovery.translators import CompactModel, model_folder
     from barehand.store.scratch import new_folder
@@ -105,8 +89,8 @@ def finetune(
 
     start = CompactModel(model_folder(model), pick_device())
     settings = finetune.finetune_settings(checked_params(profile_params("lab")).compact, steps)
-    marked = finetune.hand_crops(source, Locator.by_keypoints(keypoints, cropped), start)
-    bare_crops = finetune.hand_crops(bare, Locator(), start) if bare else None
+    marked = hand_crops(source, Locator.of(cropped, keypoints), start)
+    bare_crops = hand_crops(bare, Locator(), start) if bare else None
     with new_folder(out, [__version__, start.sha256, source, bare, steps, cropped, keypoints]) as built:
         finetune.finetune(start, marked, bare_crops, settings, built)
     print(f"Wrote {out}. Use it with `barehand recover IN OUT --model {out}`.")

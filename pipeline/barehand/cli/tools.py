@@ -11,7 +11,6 @@ from barehand.errors import BarehandError
 from barehand.progress import notice
 
 SIZE = 256
-MARGIN = 1.5
 
 
 def render(
@@ -24,6 +23,7 @@ def render(
     """Render normal, depth and IUV maps of random hands as Parquet shards, with a contact sheet."""
     from barehand import __version__
     from barehand.hand.open_hand import open_hand_folder
+    from barehand.hand.skeleton import MARGIN
     from barehand.render.priors import Studio, render_priors
     from barehand.store.scratch import new_folder
 
@@ -43,6 +43,7 @@ def evaluate(
 ) -> None:
     """FID and KID between two sets of hands, with backgrounds masked where masks or keypoints allow."""
     from barehand.device import pick_device
+    from barehand.hand.skeleton import MARGIN
     from barehand.metrics.comparison import census, set_distances
     from barehand.metrics.features import Extractor
     from barehand.release.any_folder import read_crops
@@ -61,4 +62,4 @@ def evaluate(
     for note in caveats({str(a): census(first), str(b): census(second)}):
         notice(note)
     if left_out := rejects + more_rejects:
-        raise BarehandError("\n  ".join([f"{len(left_out)} images were left out:", *left_out[:20]]))
+        raise BarehandError(f"{len(left_out)} images were left out:", *left_out[:20])

@@ -49,6 +49,10 @@ def stage(name: str) -> None:
     """Run one stage of dvc.yaml. `dvc repro` calls this for each stage that is out of date."""
     from barehand.stages.runner import run_stage
 
-    # DVC passes a `foreach` key here, so that no name from params.yaml goes through a shell.
-    address = os.environ.get("DVC_STAGE", "")
-    run_stage(address if address.startswith(f"{name}@") else name)
+    run_stage(stage_address(name))
+
+
+def stage_address(name: str) -> str:
+    """With its `foreach` key, which comes in a variable so that no name from params.yaml goes through a shell."""
+    address = os.environ.get("DVC_STAGE", "").rpartition(":")[2]
+    return address if address.startswith(f"{name}@") else name

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
@@ -9,21 +10,26 @@ from barehand.config import Domain, Partner
 from barehand.degrade import marks
 from barehand.degrade.canvas import Canvas
 from barehand.degrade.example import Example
-from barehand.degrade.wear import balls, gloves, objects, paint, rings, sensors, stickers, tape
+from barehand.degrade.wear import objects
+
+
+def _worn(module: str) -> Callable[[Canvas], None]:
+    return import_module(f"{__package__}.wear.{module}").wear
+
 
 # In the order in which they lie on each other. `Partner.markers` gives each its chance.
 MARKERS: dict[str, Callable[[Canvas], None]] = {
     "whole": marks.whole,
-    "gloves": gloves.wear,
+    "gloves": _worn("gloves"),
     "region": marks.regions,
-    "paint": paint.wear,
+    "paint": _worn("paint"),
     "line": marks.lines,
     "spot": marks.spots,
-    "rings": rings.wear,
-    "tape": tape.wear,
-    "stickers": stickers.wear,
-    "sensors": sensors.wear,
-    "balls": balls.wear,
+    "rings": _worn("rings"),
+    "tape": _worn("tape"),
+    "stickers": _worn("stickers"),
+    "sensors": _worn("sensors"),
+    "balls": _worn("balls"),
 }
 
 

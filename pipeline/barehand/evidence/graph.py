@@ -1,6 +1,5 @@
 """The evidence's own DVC graph. It lies in a folder of its own, so a plain `dvc repro` never runs it."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from barehand.errors import BarehandError
 from barehand.evidence.layout import ABLATIONS, OUTSIDE
 from barehand.evidence.settings import FOLDER, SETTINGS, Settings, load_settings
+from barehand.workspace.children import child_environment
 from barehand.workspace.documents import read_yaml, write_yaml
 from barehand.workspace.params import load_params
 
@@ -44,7 +44,5 @@ def reproduce(stages: list[str]) -> None:
 
 
 def dvc(*arguments: str) -> None:
-    # Stages call `barehand`, which lies beside this Python even if its environment is not activated.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    if subprocess.run([sys.executable, "-m", "dvc", *arguments], env=os.environ | {"PATH": path}, stdout=2).returncode:
+    if subprocess.run([sys.executable, "-m", "dvc", *arguments], env=child_environment(), stdout=2).returncode:
         raise BarehandError(f"`dvc {' '.join(arguments)}` failed; the cause is printed above")

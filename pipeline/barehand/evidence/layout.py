@@ -1,13 +1,10 @@
 """Where the evidence stages keep their outputs, and what they call their sets and methods."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from barehand.config import Domain
-from barehand.progress import progress
-from barehand.sources.crops import read_samples, write_samples
+from barehand.sources.crops import read_table
 from barehand.sources.sample import Sample
-from barehand.store.shards import shard_paths, shards_in
 
 OUTSIDE = Path("evidence/outside")
 DATA = Path("data/evidence")
@@ -27,21 +24,6 @@ SYNTHETIC = "synthetic"
 SETS: dict[str, Domain] = {SYNTHETIC: "markers", "markers": "markers", "objects": "objects"}
 INPUT, FLOOR, TELEA, OURS = "input", "floor", "telea", "compact-full"
 UNPAIRED = ("cyclegan", "cut")
-
-
-def read_table(folder: Path) -> Iterator[Sample]:
-    return read_samples(shards_in(folder))
-
-
-def write_table(folder: Path, samples: Iterable[Sample]) -> None:
-    write_samples(shard_paths(folder, 1)[0], samples)
-
-
-def counted(samples: Iterable[Sample], label: str) -> Iterator[Sample]:
-    with progress(label, None, "hands") as bar:
-        for sample in samples:
-            yield sample
-            bar.update()
 
 
 def input_sets() -> dict[str, list[Sample]]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from barehand.config import Partner
 from barehand.degrade.example import Example
 from barehand.degrade.partner import degraded
-from barehand.evidence.layout import counted
 from barehand.media.images import encode_png
+from barehand.progress import counted
 from barehand.seeds import rng_for
 from barehand.sources.sample import Sample
 
@@ -17,7 +17,7 @@ def lifelike(chances: dict[str, float]) -> Partner:
 
 
 def marked(fitted: Iterable[Sample], chances: dict[str, float], seed: int) -> Iterator[Sample]:
-    for sample in counted(fitted, "markers"):
+    for sample in counted(fitted, "markers", "hands"):
         example = degraded(Example.from_sample(sample), "markers", lifelike(chances), rng_for(seed, sample.id))
         image, twin, cover = map(encode_png, (example.image, example.bare, example.cover))
         yield replace(sample, image=image, twin=twin, cover=cover, normal=None, depth=None, iuv=None)

@@ -6,10 +6,10 @@ from typing import cast
 import numpy as np
 
 from barehand.evidence.estimators import Estimator
-from barehand.evidence.layout import counted
 from barehand.evidence.tables import share_of_gap
 from barehand.metrics.bootstrap import Draws, crossed_mean, resampling
-from barehand.metrics.pck import has_pose, pck
+from barehand.metrics.pck import pck
+from barehand.progress import counted
 from barehand.report.figures import Cell, Row, estimate
 from barehand.sources.sample import Sample
 
@@ -20,7 +20,7 @@ Scores = np.ndarray  # PCK: [thresholds, estimators, images]
 def has_truth(sample: Sample, measured: Sequence[str]) -> bool:
     """Whether a marked hand's keypoints owe nothing to an estimator that looked at the marks."""
     is_measured = sample.source in measured and sample.estimated != "keypoints"
-    return has_pose(sample) and (sample.twin is not None or is_measured)
+    return sample.has_pose and (sample.twin is not None or is_measured)
 
 
 def scored(estimators: Sequence[Estimator], samples: Iterable[Sample]) -> Scores:
@@ -28,7 +28,7 @@ def scored(estimators: Sequence[Estimator], samples: Iterable[Sample]) -> Scores
         found = [estimator(sample) for estimator in estimators]
         return [[pck(points, cast(np.ndarray, sample.keypoints), t) for points in found] for t in THRESHOLDS]
 
-    return np.stack([of(sample) for sample in counted(samples, "pose")], axis=2)
+    return np.stack([of(sample) for sample in counted(samples, "pose", "hands")], axis=2)
 
 
 def recovery_rows(group: str, estimator: str, scores: Mapping[str, Scores], resamples: int) -> Iterator[Row]:

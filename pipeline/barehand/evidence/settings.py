@@ -1,18 +1,16 @@
 """The types of evidence/params.yaml, whose comments say what each value does."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Interval, MinLen
-from pydantic import TypeAdapter, ValidationError
 
 from barehand.config import Count, ImageSize, Schedule, Section, Share, Width
-from barehand.degrade.partner import MARKERS
 from barehand.errors import BarehandError
 from barehand.names import checked_name
-from barehand.workspace.documents import read_yaml
+from barehand.workspace.documents import checked, errors_in, read_yaml
+from barehand.workspace.params import marker_problems
 
 FOLDER = Path("evidence")
 SETTINGS = FOLDER / "params.yaml"
@@ -60,16 +58,14 @@ class Settings(Section):
 def load_settings() -> Settings:
     if not SETTINGS.is_file():
         raise BarehandError(f"there is no {SETTINGS} here: run `barehand evidence init` in a workspace")
-    try:
-        settings = TypeAdapter(Settings).validate_json(json.dumps(read_yaml(SETTINGS), default=str), strict=True)
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
-        raise BarehandError("\n  ".join([f"{SETTINGS} has errors:", *problems])) from error
-    if settings.rivals.keys() - KNOWN_RIVALS:
-        raise BarehandError(f"{SETTINGS}: rivals should be among {', '.join(KNOWN_RIVALS)}")
+    settings = checked(Settings, read_yaml(SETTINGS), SETTINGS)
     for name in [*settings.chains, *settings.ablations]:
         checked_name(name, f"method in {SETTINGS}")
-    for name, chances in vars(settings.markers).items():
-        if chances.keys() - MARKERS.keys() or not any(chances.values()):
-            raise BarehandError(f"{SETTINGS}: markers.{name} should give a chance to some of {', '.join(MARKERS)}")
+    problems = [
+        p for name, chances in vars(settings.markers).items() for p in marker_problems(f"markers.{name}", chances)
+    ]
+    if settings.rivals.keys() - KNOWN_RIVALS:
+        problems.append(f"rivals: should be among {', '.join(KNOWN_RIVALS)}")
+    if problems:
+        raise errors_in(SETTINGS, problems)
     return settings

@@ -12,7 +12,6 @@ FINGERS = np.arange(1, JOINTS).reshape(5, 4)
 BONES = np.array([(0 if joint in FINGERS[:, 0] else joint - 1, joint) for joint in range(1, JOINTS)])
 PALM = [0, 1, 2, 5, 9, 13, 17]
 MARGIN = 1.5  # a crop's side in hand sizes, where no setting gives another
-MIN_POSE_KEYPOINTS = 10
 
 
 def labelled(keypoints: np.ndarray) -> np.ndarray:

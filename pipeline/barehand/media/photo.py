@@ -72,12 +72,9 @@ class PhotoFile(Photo):
     def _quality(self, layout: str | None) -> dict[str, Any]:
         source: Any = self.source
         if layout == "JPEG":  # with the same tables, untouched blocks come out nearly as they were
-            is_same = source.mode != "CMYK"
-            return (
-                {"qtables": source.quantization, "subsampling": JpegImagePlugin.get_sampling(source)}
-                if is_same
-                else {"quality": 95}
-            )
+            if source.mode == "CMYK":
+                return {"quality": 95}
+            return {"qtables": source.quantization, "subsampling": JpegImagePlugin.get_sampling(source)}
         if layout == "WEBP":
             return {"lossless": True, "exact": True} if b"VP8L" in self._content() else {"quality": 95}
         return {"compression": "tiff_adobe_deflate"} if layout == "TIFF" else {}
@@ -105,9 +102,8 @@ def read_photo(file: Path | bytes) -> np.ndarray:
 
 def upright_size(file: Path) -> tuple[int, int]:
     with opened(file) as image:
-        is_sideways = (
-            UPRIGHT.get(orientation(image), (False, 0))[1] % 2 and image.format != "TIFF"
-        )  # Pillow turns those
+        _, turns = UPRIGHT.get(orientation(image), (False, 0))
+        is_sideways = turns % 2 and image.format != "TIFF"  # Pillow turns those
         return (image.height, image.width) if is_sideways else image.size
 
 

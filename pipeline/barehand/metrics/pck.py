@@ -3,13 +3,6 @@
 import numpy as np
 
 from barehand.hand.skeleton import hand_size, labelled
-from barehand.sources.sample import Sample
-
-MIN_KEYPOINTS = 10
-
-
-def has_pose(sample: Sample) -> bool:
-    return sample.keypoints is not None and len(labelled(sample.keypoints)) >= MIN_KEYPOINTS
 
 
 def pck(points: np.ndarray, keypoints: np.ndarray, threshold: float) -> float:

@@ -44,9 +44,8 @@ class Camera:
         is_seen = (flat[:, 2] > 0) & (np.linalg.norm(flat[:, :2], axis=1) / widest < flat[:, 2])
         if is_seen.any():
             project = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
-            pixels[is_seen] = project(flat[is_seen, None], np.zeros(3), np.zeros(3), self.intrinsics, self.distortion)[
-                0
-            ][:, 0]
+            projected, _ = project(flat[is_seen, None], np.zeros(3), np.zeros(3), self.intrinsics, self.distortion)
+            pixels[is_seen] = projected[:, 0]
         return pixels.reshape(*points.shape[:-1], 2)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from barehand.errors import BarehandError
 from barehand.mocap import c3d, motive, qualisys, trc, vicon
 from barehand.mocap.take import Take
-from barehand.store.text import read_table
+from barehand.store.text import read_cells
 
 TAKE_SUFFIXES = {".c3d", ".trc", ".csv", ".tsv"}
 # Each returns None for rows that are not its own.
@@ -17,7 +17,7 @@ def read_take(path: Path) -> Take:
     try:
         if path.suffix.lower() == ".c3d":
             return c3d.read(path)
-        rows = read_table(path)
+        rows = read_cells(path)
         for layout, read in TEXT_FORMATS.items():  # noqa: B007  (the error names it)
             if take := read(rows):
                 return take

@@ -19,9 +19,8 @@ def spread(image: Tensor, weights: Tensor, defaults: Sequence[tuple[float, float
     pyramid = [weighted.contiguous(memory_format=torch.channels_last)]
     while pyramid[-1].shape[-1] % 2 == pyramid[-1].shape[-2] % 2 == 0:
         pyramid.append(interpolate(pyramid[-1], scale_factor=0.5, mode="bilinear"))
-    total = pyramid[-1].mean(dim=(2, 3), keepdim=True) + 1e-3 * image.new_tensor([(*rgb, 1) for rgb in defaults]).view(
-        -1, 1, 1
-    )
+    default = image.new_tensor([(*rgb, 1) for rgb in defaults]).view(-1, 1, 1)
+    total = pyramid[-1].mean(dim=(2, 3), keepdim=True) + 1e-3 * default
     for level in reversed(pyramid):
         total = level + 0.15 * interpolate(total, level.shape[2:], mode="bilinear")
     return torch.cat([sums[:, :3] / sums[:, 3:] for sums in total.split(4, dim=1)], dim=1)

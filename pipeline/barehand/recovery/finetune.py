@@ -9,26 +9,14 @@ import numpy as np
 import torch
 
 from barehand.config import DOMAINS, Compact, Domain
-from barehand.errors import BarehandError
 from barehand.hand.open_hand import open_hand_folder
-from barehand.hand.skeleton import moved_keypoints
-from barehand.hand.tracks import Located
-from barehand.media import video
-from barehand.media.images import encode_png
-from barehand.media.photo import read_photo
-from barehand.media.warp import cut
-from barehand.progress import notice
-from barehand.recovery.batch import media_in
-from barehand.recovery.frame import to_crop
-from barehand.recovery.locate import Locator
 from barehand.recovery.translators import CompactModel, compact_network
 from barehand.render.photo_sets import render_table
 from barehand.render.priors import Studio
 from barehand.seeds import rng_for
-from barehand.sources.crops import read_samples
+from barehand.sources.crops import read_table
 from barehand.sources.outline import outlined
 from barehand.sources.sample import Sample
-from barehand.store.shards import shards_in
 from barehand.train.compact import CompactObjective, compact_batches
 from barehand.train.loop import Run, train
 from barehand.train.pools import Pool, Pools
@@ -36,7 +24,6 @@ from barehand.train.weights import save_network
 
 RENDERS = SURVEYED = 200
 GLOVE_AREA = 0.2  # of the square of the hand's size
-MAX_FRAMES_A_VIDEO = 500
 
 
 def finetune(
@@ -50,7 +37,7 @@ def finetune(
     renders = {}
     for domain in DOMAINS:
         render_table(studio, f"finetune-{domain}", domain, RENDERS, scratch / domain)
-        renders[domain] = Pool(scratch / f"renders-{domain}.arrow", read_samples(shards_in(scratch / domain)))
+        renders[domain] = Pool(scratch / f"renders-{domain}.arrow", read_table(scratch / domain))
 
     pigments, gloved = _seen_markers(start, own["markers"])
     markers = settings.partner.markers | {"gloves": max(settings.partner.markers["gloves"], 0.7 * gloved)}
@@ -77,37 +64,3 @@ def finetune_settings(lab: Compact, steps: int) -> Compact:
     """Gentler steps than the lab profile's, and more of each batch for the real footage."""
     schedule = replace(lab.schedule, steps=steps, batch=6, learning_rate=1e-4, ema=0.99, checkpoint_steps=100)
     return replace(lab, objects=0.1, schedule=schedule, dad=replace(lab.dad, judged=2, adversarial=0.005))
-
-
-def hand_crops(source: Path, locator: Locator, model: CompactModel) -> Iterator[Sample]:
-    """Every hand in the photos, and in evenly spaced frames of the videos."""
-    count = 0
-    for name, file in media_in(source).items():
-        try:
-            for image, hands in _frames(file, locator):
-                for hand in hands:
-                    count += 1
-                    yield _crop(f"{name}#{count}", image, hand, model)
-        except BarehandError as error:
-            raise BarehandError(f"{file}: {error}") from error
-    if not count:
-        raise BarehandError(f"no hand was found in {source}; give --keypoints, or --cropped if the images are crops")
-    notice(f"{count} hands in {source}")
-
-
-def _frames(file: Path, locator: Locator) -> Iterator[tuple[np.ndarray, list[Located]]]:
-    if not video.is_video(file):
-        image = read_photo(file)
-        yield image, locator.in_photo(image, file)
-        return
-    hands = locator.in_video(file)
-    for number, image in enumerate(video.frames(file)):
-        if number % (1 + len(hands) // MAX_FRAMES_A_VIDEO) == 0:
-            yield image, hands[number]
-
-
-def _crop(name: str, image: np.ndarray, hand: Located, model: CompactModel) -> Sample:
-    size, move = model.size, to_crop(hand, model.size, model.margin)
-    keypoints = None if hand.keypoints is None else moved_keypoints(hand.keypoints, move)
-    geometry = {"size": size, "affine": cv2.invertAffineTransform(move), "photo_size": image.shape[1::-1]}
-    return Sample(name, "own", encode_png(cut(image, move, size)), keypoints=keypoints, **geometry)

@@ -1,6 +1,6 @@
 """Where the hands are: by the user's keypoints, by the detector, or because each image is already a crop."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,14 +13,20 @@ from barehand.hand import detector
 from barehand.hand.skeleton import corner_box, hand_box, labelled, same_hand
 from barehand.hand.tracks import Located, link
 from barehand.media import video
+from barehand.mocap.alignment import Alignment
+from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
+from barehand.mocap.takes import TAKE_SUFFIXES, read_take
 from barehand.progress import counted
 from barehand.recovery.frame import whole_image
+from barehand.store.files import sha256
+from barehand.store.tree import find_files
 from barehand.threads import side_by_side
 
 if TYPE_CHECKING:  # slow to import, and most runs need neither
     from barehand.mocap.projection import Capture
     from barehand.recovery.keypoints import GivenKeypoints
 
+UNSHIFTED = Alignment()
 SEARCH_EVERY_FRAMES = 8  # in between, known hands are followed, and lost ones looked for
 
 
@@ -29,18 +35,31 @@ class Locator:
     cropped: bool = False
     given: "GivenKeypoints | None" = None
     capture: "Capture | None" = None
+    hashes: Sequence[str] = ()  # of the files that those were read from
 
     def __post_init__(self) -> None:
         if self.cropped and (self.given or self.capture):
             raise BarehandError("give either --cropped or --keypoints, not both")
 
     @classmethod
-    def by_keypoints(cls, file: Path | None, cropped: bool = False) -> "Locator":
-        if file is None:
+    def of(
+        cls, cropped: bool, keypoints: Path | None, calibration: Path | None = None, alignment: Alignment = UNSHIFTED
+    ) -> "Locator":
+        """From the command's options."""
+        if bool(calibration) != bool(keypoints and keypoints.suffix.lower() in TAKE_SUFFIXES):
+            suffixes = ", ".join(sorted(TAKE_SUFFIXES))
+            raise BarehandError(f"--calibration goes with a take as --keypoints ({suffixes}); give both")
+        if keypoints is None:
             return cls(cropped)
-        from barehand.recovery.keypoints import GivenKeypoints
+        if calibration is None:
+            from barehand.recovery.keypoints import GivenKeypoints
 
-        return cls(cropped, GivenKeypoints(file))
+            return cls(cropped, GivenKeypoints(keypoints), hashes=[sha256(keypoints)])
+        from barehand.mocap.projection import Capture
+
+        files = find_files(calibration, CALIBRATION_SUFFIXES)
+        capture = Capture(read_take(keypoints), read_cameras(files), alignment)
+        return cls(cropped, capture=capture, hashes=[sha256(file) for file in (keypoints, *files)])
 
     def in_photo(self, image: np.ndarray, path: Path = Path()) -> list[Located]:
         if self.cropped:

@@ -22,7 +22,5 @@ def read_crops(folder: Path, size: int, margin: float) -> tuple[list[Sample], li
     crops = [result for result in results if isinstance(result, Sample)]
     problems = [f"{folder / result.file}: {result.reason}" for result in results if isinstance(result, Reject)]
     if len(crops) < MIN_COUNT:
-        raise BarehandError(
-            "\n  ".join([f"{folder} has {len(crops)} usable images; {MIN_COUNT} are needed", *problems[:5]])
-        )
+        raise BarehandError(f"{folder} has {len(crops)} usable images; {MIN_COUNT} are needed", *problems[:5])
     return crops, problems

@@ -36,7 +36,7 @@ def require_publishable(release: Manifest) -> None:
             else "the release has no rows: add a markers or objects source whose role is not test"
         )
     if objections := _licence_objections(sources) + _kid_objections(release.about):
-        raise BarehandError("\n  ".join(["nothing was published:", *objections]))
+        raise BarehandError("nothing was published:", *objections)
 
 
 def is_open(licence: str) -> bool:

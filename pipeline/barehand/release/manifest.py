@@ -120,7 +120,7 @@ def read_manifest(folder: Path) -> Manifest:
 def verify(folder: Path) -> Manifest:
     manifest = read_manifest(folder)
     if found := problems(folder, manifest.held):
-        raise BarehandError("\n  ".join([f"{folder} is damaged; pulling it again fetches what it lacks:", *found[:50]]))
+        raise BarehandError(f"{folder} is damaged; pulling it again fetches what it lacks:", *found[:50])
     return manifest
 
 

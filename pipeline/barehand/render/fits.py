@@ -31,7 +31,6 @@ from barehand.threads import one_core
 SCHEMA = pa.schema([*samples.SCHEMA, ("error", pa.float32()), ("dropped", pa.string())])
 ASSUMED_FOCAL = 2.4  # in crop widths: a hand about 60 cm away
 OTHER_SIDE_COST = 1.5  # a labelled side is overruled only by a clearly better fit
-MIN_KEYPOINTS = 10
 
 
 class FitJob(NamedTuple):
@@ -51,7 +50,7 @@ class Fitted(NamedTuple):
 @one_core()
 def fit_samples(hands: Hands, crops: Sequence[Sample], size: int, is_mano: bool = False) -> dict[str, Fitted]:
     """By id, for the crops that have enough keypoints. A dataset's own parameters fit only MANO itself."""
-    crops = [crop for crop in crops if crop.keypoints is not None and (crop.keypoints[:, 2] > 0).sum() >= MIN_KEYPOINTS]
+    crops = [crop for crop in crops if crop.has_pose]
     given = {
         crop.id: (crop.side, _own_mesh(hands[crop.side], crop.mano, crop.joints_3d))
         for crop in crops

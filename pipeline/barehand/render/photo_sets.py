@@ -10,10 +10,10 @@ import numpy as np
 from barehand.config import Domain
 from barehand.render.photos import render_photos
 from barehand.render.priors import Studio
-from barehand.sources.crops import read_samples, write_samples
+from barehand.sources.crops import read_table, write_samples
 from barehand.sources.formats.coco import PICTURE_KEYS
 from barehand.store.parallel import Workers, chunks, map_shards
-from barehand.store.shards import Row, shard_paths, shards_in
+from barehand.store.shards import Row, shard_paths
 
 PHOTOS_PER_SHARD = 200
 
@@ -36,7 +36,7 @@ def _render_shard(studio: Studio, source: str, domain: Domain, ids: range, shard
 
 
 def _entries(table: Path, size: int, out: Path) -> Iterator[tuple[Row, Row]]:
-    for sample in read_samples(shards_in(table)):
+    for sample in read_table(table):
         row, files = vars(sample), {}
         for key, picture in {"file_name": "image", **PICTURE_KEYS}.items():
             if row[picture] is not None:

@@ -49,6 +49,14 @@ def write_samples(shard: Path, samples: Iterable[Sample]) -> int:
     return write_shard(shard, SCHEMA, map(Sample.to_row, samples))
 
 
+def read_table(folder: Path) -> Iterator[Sample]:
+    return read_samples(shards_in(folder))
+
+
+def write_table(folder: Path, samples: Iterable[Sample]) -> None:
+    write_samples(shard_paths(folder, 1)[0], samples)
+
+
 def read_rejects(table: Path) -> list[Reject]:
     return [Reject(**row) for row in read_rows(shards_in(table / "rejects"))]
 

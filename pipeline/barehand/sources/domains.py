@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from heapq import nsmallest
 from pathlib import Path
 
 import pyarrow as pa
 
 from barehand.config import Domain, Domains, Role, Source
 from barehand.errors import BarehandError
+from barehand.seeds import seed_for
 from barehand.sources.crops import read_samples
 from barehand.sources.occlusion import occlusion
 from barehand.sources.sample import Sample
@@ -89,6 +91,10 @@ class Catalogue:
     def tested(self, domain: Domain, under: Path | None = None) -> Iterator[Sample]:
         """All that is scored: the held-out part of the `train` sources, and the whole of the `test` ones."""
         return self.samples(domain, "test", ("train", "test"), under)
+
+    def floor(self, count: int) -> list[Sample]:
+        """Bare training crops. Their distance to the held-out ones is the least that a translator could reach."""
+        return nsmallest(count, self.samples("bare", "train"), key=lambda sample: seed_for(sample.id))
 
     def roster(self, shard: Path) -> list[tuple[str, Domain, str]]:
         """The id, domain and split of each crop in a shard, selected or not."""

@@ -2,55 +2,40 @@
 
 from collections import Counter
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from barehand.errors import BarehandError
-from barehand.sources.formats import (
-    clips,
-    coco,
-    core50,
-    dexter_object,
-    dmtl,
-    egodexter,
-    folder,
-    fphab,
-    freihand,
-    ganerated,
-    hands11k,
-    handstudio,
-    ho3d,
-    interhand,
-    mhp,
-    onehand10k,
-    stb,
-    take,
-    yolo,
-)
 from barehand.sources.sample import Reject, Sample
 from barehand.store.tree import Tree
 
+
+def _reader(module: str) -> ModuleType:
+    return import_module(f"{__package__}.formats.{module}")
+
+
 # The first to recognise a layout reads it, so the general ones come last.
 READERS: dict[str, ModuleType] = {
-    "fphab": fphab,
-    "mhp": mhp,
-    "11k": hands11k,
-    "freihand": freihand,
-    "handstudio": handstudio,
-    "ho3d": ho3d,
-    "core50": core50,
-    "egodexter": egodexter,
-    "dexter-object": dexter_object,
-    "onehand10k": onehand10k,
-    "dmtl": dmtl,
-    "stb": stb,
-    "interhand": interhand,
-    "ganerated": ganerated,
-    "yolo": yolo,
-    "take": take,
-    "coco": coco,
-    "video": clips,
-    "folder": folder,
+    "fphab": _reader("fphab"),
+    "mhp": _reader("mhp"),
+    "11k": _reader("hands11k"),
+    "freihand": _reader("freihand"),
+    "handstudio": _reader("handstudio"),
+    "ho3d": _reader("ho3d"),
+    "core50": _reader("core50"),
+    "egodexter": _reader("egodexter"),
+    "dexter-object": _reader("dexter_object"),
+    "onehand10k": _reader("onehand10k"),
+    "dmtl": _reader("dmtl"),
+    "stb": _reader("stb"),
+    "interhand": _reader("interhand"),
+    "ganerated": _reader("ganerated"),
+    "yolo": _reader("yolo"),
+    "take": _reader("take"),
+    "coco": _reader("coco"),
+    "video": _reader("clips"),
+    "folder": _reader("folder"),
 }
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from barehand.config import STRUCTURES, Domain
 from barehand.hand.mesh import ManoParameters
-from barehand.hand.skeleton import labelled_bones, skeleton_mask
+from barehand.hand.skeleton import labelled, labelled_bones, skeleton_mask
 from barehand.media.images import decode_png
 from barehand.media.photo import read_photo
 from barehand.media.video import Frame
@@ -24,7 +24,7 @@ MASK_PICTURES = ("mask", "cover", "matte")
 PICTURES = COLOUR_PICTURES + MASK_PICTURES
 MATRICES = ("keypoints", "joints_3d", "markers", "intrinsics", "affine")
 JPEG_START = b"\xff\xd8"
-MIN_BONES = 10
+MIN_BONES = MIN_POSE_KEYPOINTS = 10
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,10 @@ class Sample:
         if picture == "inside":
             return self._inside()
         return None if (png := getattr(self, picture)) is None else decode_png(png)
+
+    @property
+    def has_pose(self) -> bool:
+        return self.keypoints is not None and len(labelled(self.keypoints)) >= MIN_POSE_KEYPOINTS
 
     @property
     def has_silhouette(self) -> bool:

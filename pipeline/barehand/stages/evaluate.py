@@ -1,14 +1,12 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from heapq import nsmallest
 
 from barehand.config import MODES
 from barehand.metrics.comparison import Features, Scores, census, feature_distances, unharmed_share
 from barehand.metrics.feature_tables import write_features
 from barehand.metrics.features import Extractor
 from barehand.metrics.paired import twin_psnr
-from barehand.seeds import seed_for
 from barehand.sources.sample import Sample
 from barehand.stages.devices import device_of, network_workers
 from barehand.stages.domains import catalogue
@@ -24,7 +22,7 @@ def run(job: Job) -> None:
 
     bare = list(crops.tested("bare"))
     reference = features("bare", bare)
-    floor = nsmallest(len(bare), crops.samples("bare", "train"), key=lambda sample: seed_for(sample.id))
+    floor = crops.floor(len(bare))
     metrics: Scores = {"extractors": {extractor.name: extractor.about for extractor in extractors}}
     metrics["bare"] = census(bare) | {
         "floor": census(floor) | feature_distances(features("floor", floor), reference),

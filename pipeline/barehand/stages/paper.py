@@ -8,8 +8,9 @@ from barehand.config import Domain, Structure
 from barehand.recovery.chain import Chain
 from barehand.recovery.module_scores import HeldOut
 from barehand.sources.sample import Sample
+from barehand.stages.devices import device_of
 from barehand.stages.job import MODELS, Job
-from barehand.stages.training import SamplesOf, device_of, renders, spooled, training_photos, training_renders
+from barehand.stages.training import SamplesOf, renders, spooled, training_photos, training_renders
 from barehand.train.batches import MakeBatch, Repeating
 from barehand.train.views import Views
 

@@ -3,8 +3,7 @@
 import sys
 from contextlib import AbstractContextManager
 
-import torch
-
+from barehand.device import every_device
 from barehand.stages.devices import device_of
 from barehand.stages.job import Job
 from barehand.train.ranks import together
@@ -12,5 +11,5 @@ from barehand.train.ranks import together
 
 def with_other_ranks(job: Job, address: str) -> AbstractContextManager[None]:
     device = device_of(job)
-    count = job.params.runtime.ranks or (torch.cuda.device_count() if device.type == "cuda" else 1)
+    count = job.params.runtime.ranks or (len(every_device()) if device.type == "cuda" else 1)
     return together(count, [sys.executable, "-m", "barehand", "stage", address], job.scratch, device)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 import sqlite3
 from importlib import import_module
@@ -14,6 +13,7 @@ from dvc.repo import Repo
 from filelock import FileLock
 
 from barehand.errors import BarehandError
+from barehand.rank import rank
 from barehand.stages.integrity import require_intact
 from barehand.stages.job import CROPS, DOMAIN_INDEX, LOCK_FILE, SCRATCH, Job
 from barehand.store.files import discard, link_or_copy
@@ -30,18 +30,11 @@ def run_stage(address: str) -> None:
     params = load_params()
     require_sources(params)
     name, _, key = address.partition("@")
-    if name in TRAINING and (rank := int(os.environ.get("RANK", 0))):
-        _run_and_discard(Job(name, key, params, SCRATCH / f"rank-{rank}" / "out"), address)
+    if name in TRAINING and rank():
+        _run_and_discard(Job(name, key, params, SCRATCH / f"rank-{rank()}" / "out"), address)
         return
 
-    try:
-        with Repo() as repo:
-            stage = repo.stage.get_target(address)
-            out, deps = Path(stage.outs[0].fs_path), dep_hashes(stage)
-            require_intact(repo, [Path(path) for path in deps])
-    except (DvcException, sqlite3.Error) as error:
-        raise BarehandError(f"stage {address}: {error}") from error
-
+    out, deps = declared(address)
     fingerprint = digest(deps)
     result = UNRECORDED / f"{address}-{fingerprint}" / "out"
     with FileLock(SCRATCH / f"{address}.lock"):  # if DVC alone was killed, its stage is still running
@@ -81,7 +74,19 @@ def _drop_recorded() -> None:
             discard(result)
 
 
-def dep_hashes(stage: Any) -> dict[str, Any]:
+def declared(target: str) -> tuple[Path, dict[str, Any]]:
+    """A stage's output, and its `_dep_hashes`, once its inputs are known to be undamaged."""
+    try:
+        with Repo() as repo:
+            stage = repo.stage.get_target(target)
+            deps = _dep_hashes(stage)
+            require_intact(repo, [Path(path) for path in deps])
+            return Path(stage.outs[0].fs_path), deps
+    except (DvcException, sqlite3.Error) as error:
+        raise BarehandError(f"stage {target}: {error}") from error
+
+
+def _dep_hashes(stage: Any) -> dict[str, Any]:
     """All that DVC knows the stage to depend on, by path: a hash of its inputs and code, and its params' values."""
     if missing := [str(dep) for dep in stage.deps if not dep.exists]:
         raise BarehandError(f"stage {stage.addressing} needs {', '.join(missing)}, which does not exist")

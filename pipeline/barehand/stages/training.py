@@ -9,19 +9,18 @@ from dvclive import Live
 
 from barehand.config import DOMAINS, Domain, Schedule, Structure
 from barehand.progress import notice
+from barehand.rank import rank
 from barehand.render.fits import with_fits
 from barehand.seeds import seed_for
-from barehand.sources.crops import read_samples
+from barehand.sources.crops import read_table
 from barehand.sources.sample import Sample
 from barehand.stages.devices import device_of
 from barehand.stages.domains import catalogue
 from barehand.stages.job import FITS, RENDERS, Job
-from barehand.store.shards import shards_in
 from barehand.train.batches import MakeBatch
 from barehand.train.loop import Run, train
 from barehand.train.objective import Objective
 from barehand.train.pools import Pool, Pools
-from barehand.train.ranks import rank
 from barehand.train.state import Curves
 from barehand.train.weights import save_network
 
@@ -40,7 +39,7 @@ class FilesOnlyLive(Live):
 
 
 def renders(domain: Domain, split: str) -> Iterator[Sample]:
-    return read_samples(shards_in(RENDERS / split / domain))
+    return read_table(RENDERS / split / domain)
 
 
 def training_renders(domain: Domain) -> Iterator[Sample]:

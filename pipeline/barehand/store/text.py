@@ -37,7 +37,7 @@ def read_text(path: Path) -> str:
         raise BarehandError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 
 
-def read_table(path: Path) -> list[list[str]]:
+def read_cells(path: Path) -> list[list[str]]:
     """The rows that are not blank, with cells stripped. Tabs, semicolons or commas may separate them."""
     lines = read_text(path).splitlines()
     # A decimal comma can appear between tabs or semicolons, but not the other way round.

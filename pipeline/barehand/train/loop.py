@@ -18,10 +18,11 @@ from barehand.errors import BarehandError
 from barehand.media.sheets import contact_sheet
 from barehand.nets.tensors import to_pictures
 from barehand.progress import progress
+from barehand.rank import rank
 from barehand.seeds import seed_for
 from barehand.train.batches import MakeBatch, batches
 from barehand.train.objective import Batch, Objective
-from barehand.train.ranks import average, average_gradients, rank, share_checkpoint
+from barehand.train.ranks import average, average_gradients, share_checkpoint
 from barehand.train.state import Curves, State
 
 CURVE_STEPS = 20

@@ -14,13 +14,10 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
+from barehand.rank import rank
 from barehand.store.files import atomic
 
 RENDEZVOUS = "BAREHAND_RENDEZVOUS"
-
-
-def rank() -> int:
-    return int(os.environ.get("RANK", 0))
 
 
 @contextmanager

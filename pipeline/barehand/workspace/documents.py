@@ -46,7 +46,7 @@ def checked(kind: type[T], document: Any, path: Path) -> T:
 
 
 def errors_in(path: Path, problems: list[str]) -> BarehandError:
-    return BarehandError("\n  ".join([f"{path} has errors:", *problems]))
+    return BarehandError(f"{path} has errors:", *problems)
 
 
 def _describe(problem: ErrorDetails) -> str:

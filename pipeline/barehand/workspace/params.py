@@ -41,10 +41,7 @@ def _conflicts(params: Params) -> list[str]:
         if settings.dad.judged > settings.schedule.batch:
             problems.append(f"{name}.dad.judged: cannot be more than {name}.schedule.batch")
     for name, partner in {"compact": params.compact.partner, "paper": params.paper.partner}.items():
-        if partner.markers.keys() - MARKERS.keys() or not any(partner.markers.values()):
-            problems.append(
-                f"{name}.partner.markers: give a chance to some of {', '.join(MARKERS)}, and to nothing else"
-            )
+        problems += marker_problems(f"{name}.partner.markers", partner.markers)
     if params.translator.backbone_weights and params.translator.backbone_width != 64:
         problems.append("translator.backbone_width: must be 64 to take backbone_weights")
     if "poses" in params.hand_files and "mano" not in params.hand_files:
@@ -52,6 +49,11 @@ def _conflicts(params: Params) -> list[str]:
     if params.release.translator not in params.translators:
         problems.append(f"release.translator: should be one of {', '.join(params.translators)}")
     return problems
+
+
+def marker_problems(key: str, chances: dict[str, float]) -> list[str]:
+    is_usable = chances.keys() <= MARKERS.keys() and any(chances.values())
+    return [] if is_usable else [f"{key}: give a chance to some of {', '.join(MARKERS)}, and to nothing else"]
 
 
 def require_sources(params: Params) -> None:

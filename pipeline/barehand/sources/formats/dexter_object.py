@@ -5,11 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from barehand.sources.labels import (
-    MILLIMETRES,
-    camera,
-    fingertip_labels,
-)
+from barehand.sources.labels import MILLIMETRES, camera, fingertip_labels
 from barehand.sources.sample import Sample
 from barehand.store.text import read_fields
 from barehand.store.tree import Tree

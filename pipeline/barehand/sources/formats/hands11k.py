@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from barehand.config import Domain
 from barehand.hand.arrays import SIDES
 from barehand.sources.sample import Sample
-from barehand.store.text import read_table
+from barehand.store.text import read_cells
 from barehand.store.tree import Tree
 
 LICENCE = "academic fair use; modifying and passing it on are not mentioned"
@@ -21,7 +21,7 @@ def recognises(tree: Tree) -> bool:
 
 def read(tree: Tree) -> Iterator[Sample]:
     file = tree.match(TABLE)[0]
-    rows = read_table(table := tree.path(file[0]))
+    rows = read_cells(table := tree.path(file[0]))
     titles = [[re.sub("[^a-z]", "", cell.lower()) for cell in row] for row in rows[:20]]
     start = next((index for index, row in enumerate(titles) if set(COLUMNS) <= set(row)), None)
     if start is None:

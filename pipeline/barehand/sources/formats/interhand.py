@@ -6,12 +6,7 @@ import numpy as np
 
 from barehand.hand.arrays import SIDES
 from barehand.hand.skeleton import JOINTS
-from barehand.sources.labels import (
-    MILLIMETRES,
-    camera,
-    labels_3d,
-    mano_pose,
-)
+from barehand.sources.labels import MILLIMETRES, camera, labels_3d, mano_pose
 from barehand.sources.sample import Sample
 from barehand.store.text import read_json
 from barehand.store.tree import Tree

@@ -9,10 +9,7 @@ from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
 from barehand.mocap.marker_names import joints_among
 from barehand.mocap.projection import Capture
 from barehand.mocap.takes import TAKE_SUFFIXES, read_take
-from barehand.sources.labels import (
-    Labels,
-    labels_2d,
-)
+from barehand.sources.labels import Labels, labels_2d
 from barehand.sources.sample import Sample
 from barehand.store.tree import Tree
 

@@ -9,9 +9,7 @@ from barehand.errors import BarehandError
 from barehand.hand.skeleton import JOINTS
 from barehand.media.images import IMAGE_SUFFIXES
 from barehand.media.photo import upright_size
-from barehand.sources.labels import (
-    labels_2d,
-)
+from barehand.sources.labels import labels_2d
 from barehand.sources.sample import Reject, Sample
 from barehand.store.text import read_fields
 from barehand.store.tree import Tree

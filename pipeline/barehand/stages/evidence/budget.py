@@ -3,9 +3,10 @@
 from dataclasses import replace
 from itertools import chain
 
-from barehand.evidence.layout import MARKED, read_table
+from barehand.evidence.layout import MARKED
 from barehand.evidence.marking import lifelike
 from barehand.evidence.settings import Settings
+from barehand.sources.crops import read_table
 from barehand.stages.job import Job
 from barehand.stages.training import spooled, training_photos, training_renders
 from barehand.train.pairs import DadBatches

@@ -1,16 +1,14 @@
 from dataclasses import replace
-from heapq import nsmallest
 
 from barehand.config import MODES
 from barehand.errors import BarehandError
-from barehand.evidence.layout import FLOOR, SETS, SYNTHETIC, read_table, write_table
+from barehand.evidence.layout import FLOOR, SETS, SYNTHETIC
 from barehand.evidence.marking import marked
 from barehand.evidence.methods import file_stem
 from barehand.evidence.settings import Settings
 from barehand.media.images import encode_png
 from barehand.render.fits import FitJob, fit_shard, with_fits
-from barehand.seeds import seed_for
-from barehand.sources.crops import read_samples, write_samples
+from barehand.sources.crops import read_samples, read_table, write_samples, write_table
 from barehand.sources.sample import Sample
 from barehand.stages.domains import catalogue
 from barehand.stages.job import Job, hand_model
@@ -24,8 +22,7 @@ def run(job: Job, settings: Settings) -> None:
     with_markers = marked(_fitted(job, bare), settings.markers.table, job.params.seed)
     sets: dict[str, list[Sample]] = {mode: list(crops.tested(mode)) for mode in MODES}
     sets[SYNTHETIC] = [replace(after, mask=before.mask) for before, after in zip(bare, with_markers, strict=True)]
-    most = max(len(sets[mode]) for mode in MODES)
-    floor = nsmallest(most, crops.samples("bare", "train"), key=lambda sample: seed_for(sample.id))
+    floor = crops.floor(max(len(sets[mode]) for mode in MODES))
     for name, samples in (sets | {"bare": bare, FLOOR: floor}).items():
         write_table(job.out / name, samples)
 

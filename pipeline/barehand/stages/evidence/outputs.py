@@ -2,13 +2,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from barehand.errors import BarehandError
-from barehand.evidence.layout import FLOOR, INPUT, OURS, OUTSIDE, RIVALS, SETS, TELEA, counted, input_sets, write_table
+from barehand.evidence.layout import FLOOR, INPUT, OURS, OUTSIDE, RIVALS, SETS, TELEA, input_sets
 from barehand.evidence.methods import from_folder, inpainted
 from barehand.evidence.settings import Settings
 from barehand.nets.unet import UNet
+from barehand.progress import counted
 from barehand.recovery.chain import paper_translator, redrawing
 from barehand.recovery.tables import translated
 from barehand.recovery.translators import CompactModel, Translator
+from barehand.sources.crops import write_table
 from barehand.sources.sample import Sample
 from barehand.stages.devices import device_of
 from barehand.stages.evidence.rival_paper import chain_in
@@ -34,7 +36,7 @@ def run(job: Job, settings: Settings) -> None:
         translators = {OURS: ours} | (rivals if SETS[name] in settings.budget.removes else {})
         outputs |= {method: translated(inputs, translator, SETS[name]) for method, translator in translators.items()}
         for method, samples in outputs.items():
-            write_table(job.out / name / method, counted(samples, f"{name}, {method}"))
+            write_table(job.out / name / method, counted(samples, f"{name}, {method}", "hands"))
 
 
 def _rivals(job: Job, settings: Settings) -> dict[str, Translator]:

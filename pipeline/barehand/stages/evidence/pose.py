@@ -2,12 +2,12 @@ from collections.abc import Iterator, Sequence
 
 from barehand.errors import BarehandError
 from barehand.evidence.estimators import Estimator, mediapipe, pose_network
-from barehand.evidence.layout import INPUTS, OURS, OUTPUTS, POSE_NETWORKS, input_sets, read_table
+from barehand.evidence.layout import INPUTS, OURS, OUTPUTS, POSE_NETWORKS, input_sets
 from barehand.evidence.marking import twins
 from barehand.evidence.pose_tables import has_truth, recovery_rows, scored, training_rows
 from barehand.evidence.settings import Settings
-from barehand.metrics.pck import has_pose
 from barehand.report.figures import Row, Section, save_sections
+from barehand.sources.crops import read_table
 from barehand.stages.devices import device_of
 from barehand.stages.job import Job
 
@@ -28,7 +28,7 @@ def run(job: Job, settings: Settings) -> None:
         images: [pose_network(folder, device_of(job)) for folder in sorted((POSE_NETWORKS / images).iterdir())]
         for images in ("marked", "recovered", "bare")
     }
-    if not (bare := list(filter(has_pose, read_table(INPUTS / "bare")))):
+    if not (bare := [sample for sample in read_table(INPUTS / "bare") if sample.has_pose]):
         raise BarehandError("the pose evidence needs held-out bare hands that have keypoints")
     scores = {images: scored(seeds, bare) for images, seeds in networks.items()}
     training = list(training_rows(scores, settings.resamples))

@@ -2,9 +2,10 @@ import shutil
 from dataclasses import replace
 
 from barehand.evidence.estimators import for_pose
-from barehand.evidence.layout import MARKED, RECOVERED, read_table
+from barehand.evidence.layout import MARKED, RECOVERED
 from barehand.evidence.marking import twins
 from barehand.evidence.settings import Settings
+from barehand.sources.crops import read_table
 from barehand.stages.job import Job
 from barehand.stages.training import trained
 from barehand.train.pools import Pool

@@ -13,13 +13,13 @@ from barehand.evidence.layout import (
     TABLE_1,
     TABLE_2,
     methods_on,
-    read_table,
 )
 from barehand.evidence.settings import Settings
 from barehand.media.images import encode_png
 from barehand.report.evidence import write_evidence
 from barehand.report.figures import load_sections
 from barehand.report.page import Gallery
+from barehand.sources.crops import read_table
 from barehand.stages.job import Job
 
 

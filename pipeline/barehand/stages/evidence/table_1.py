@@ -2,18 +2,7 @@ import json
 from itertools import islice
 
 from barehand.evidence.contest import Contest, Entry, entries_of
-from barehand.evidence.layout import (
-    CASES,
-    EMBEDDING,
-    FLOOR,
-    INPUT,
-    INPUTS,
-    OURS,
-    SYNTHETIC,
-    input_sets,
-    methods_on,
-    read_table,
-)
+from barehand.evidence.layout import CASES, EMBEDDING, FLOOR, INPUT, INPUTS, OURS, SYNTHETIC, input_sets, methods_on
 from barehand.evidence.marking import twins
 from barehand.evidence.settings import Settings
 from barehand.evidence.tables import distance_rows, psnr_rows, quality_rows, worst_first
@@ -21,6 +10,7 @@ from barehand.metrics.features import Extractor
 from barehand.metrics.verdict import MIN_IMAGES
 from barehand.report.figures import Row, Section, save_sections
 from barehand.report.plots import embedding
+from barehand.sources.crops import read_table
 from barehand.stages.devices import device_of
 from barehand.stages.job import Job
 

@@ -1,23 +1,15 @@
-"""Whether this machine can do what a workspace asks of it. No check downloads a model or writes to a remote.
-
-A check returns what it found, or raises with what is wrong and how to fix it.
-"""
+"""Checks of the device, models, renderer and disk."""
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-import boto3
 import numpy as np
 import timm
 import torch
-from botocore.exceptions import BotoCoreError, ClientError
-from dvc.exceptions import DvcException
-from dvc.repo import Repo
 
 from barehand.config import Backend, Params
 from barehand.device import has_bfloat16, pick_device
@@ -29,38 +21,14 @@ from barehand.recovery.translators import CompactModel, model_folder
 from barehand.render.maps import Surface
 from barehand.render.priors import BACKENDS
 from barehand.store.files import cache_folder
-from barehand.store.remote import open_remote
-from barehand.workspace.create import profile_params
-from barehand.workspace.params import PARAMS, checked_params, load_params
+from barehand.workspace.doctor.check import Check, Note
+from barehand.workspace.params import PARAMS
 
 SPARE_BYTES = 2e9
 PRIOR_BYTES_A_PIXEL = 2.2
-BUCKET_ADVICE = "Check the bucket's name, AWS_ENDPOINT_URL and what your keys may do"
 
 
-class Diagnosis(NamedTuple):
-    verdict: Literal["ok", "note", "FAIL"]
-    topic: str
-    detail: str
-
-
-class Note(Exception):
-    """Worth knowing, but nothing that stops a run."""
-
-
-def diagnose() -> Iterator[Diagnosis]:
-    """Outside a workspace, the machine is judged by the lab profile."""
-    params = load_params() if PARAMS.exists() else checked_params(profile_params("lab"))
-    for topic, check in [*_machine_checks(params), *(_storage_checks(params) if PARAMS.exists() else [])]:
-        try:
-            yield Diagnosis("ok", topic, check())
-        except Note as note:
-            yield Diagnosis("note", topic, str(note))
-        except (BarehandError, OSError) as error:
-            yield Diagnosis("FAIL", topic, str(error))
-
-
-def _machine_checks(params: Params) -> Iterator[tuple[str, Callable[[], str]]]:
+def machine_checks(params: Params) -> Iterator[Check]:
     yield "device", partial(_device, params)
     if params.runtime.ray:
         yield "device", _ray
@@ -74,18 +42,6 @@ def _machine_checks(params: Params) -> Iterator[tuple[str, Callable[[], str]]]:
     priors = 0 if any(Path("data/priors").glob("*")) else params.priors.count * params.crops.size**2
     yield "disk", partial(_disk, Path.cwd(), SPARE_BYTES + 2 * PRIOR_BYTES_A_PIXEL * priors)  # DVC caches a copy
     yield "disk", partial(_disk, cache_folder(), SPARE_BYTES)
-
-
-def _storage_checks(params: Params) -> Iterator[tuple[str, Callable[[], str]]]:
-    outputs = {"publish_to": params.publish_to, "runtime.exchange": params.runtime.exchange}
-    inputs = {f"sources.{name}.path": source.path for name, source in params.sources.items()}
-    buckets = {key: url for key, url in (outputs | inputs).items() if url and url.startswith("s3://")}
-    yield "credentials", _credentials if buckets else lambda: f"{PARAMS} names no bucket"
-    yield "remote", _dvc_remote
-    for key, url in buckets.items():
-        yield "remote", partial(_bucket, key, url)
-    if "publish_to" not in buckets:
-        yield "remote", partial(_folder, "publish_to", params.publish_to)
 
 
 def _device(params: Params) -> str:
@@ -152,50 +108,3 @@ def _disk(folder: Path, needed: float) -> str:
             "`dvc gc --workspace --not-in-remote` drops old outputs that have been pushed"
         )
     return found
-
-
-def _credentials() -> str:
-    fix = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
-    try:
-        credentials = boto3.Session().get_credentials()
-    except BotoCoreError as error:
-        raise BarehandError(f"{error}. {fix}") from error
-    if credentials is None:
-        raise BarehandError(f"none for S3. {fix}")
-    return f"for S3, from {credentials.method}"
-
-
-def _dvc_remote() -> str:
-    """Through DVC's own client, since its configuration may hold another endpoint and other keys."""
-    try:
-        with Repo() as repo:
-            remote = repo.cloud.get_remote()
-    except DvcException as error:
-        raise BarehandError(f"DVC: {error}") from error
-    if remote.fs.protocol == "local":
-        return _folder("DVC's remote", remote.path)
-    if remote.fs.protocol != "s3":
-        raise Note("DVC's remote is neither a folder nor S3. Try it with `dvc status --cloud`")
-    bucket, _, prefix = remote.path.partition("/")
-    try:
-        remote.fs.fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=f"{prefix}/".lstrip("/"), MaxKeys=1)
-    except (OSError, BotoCoreError, ClientError) as error:
-        raise BarehandError(f"DVC's remote, s3://{remote.path}: {error}. {BUCKET_ADVICE}") from error
-    return f"DVC's remote, s3://{remote.path}"
-
-
-def _bucket(key: str, url: str) -> str:
-    try:
-        open_remote(url).children("")
-    except BarehandError as error:
-        raise BarehandError(f"{key}: {error}. {BUCKET_ADVICE}") from error
-    return f"{key}, {url}"
-
-
-def _folder(key: str, location: str) -> str:
-    open_remote(location)  # refuses other kinds of URL
-    path = Path(location).expanduser().resolve()
-    nearest = next(folder for folder in [path, *path.parents] if folder.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise BarehandError(f"{key}: {nearest} is not a folder that you may write to. Name another")
-    return f"{key}, {path}"
