@@ -18,7 +18,8 @@ TRAINED_ON = ["bare/hagrid", "bare/asl", "bare/ti1k", "bare/green-screen"]
 TESTED_ON = ["bare/rooms", "marked/rings", "marked/gloves"]
 # The shipped model has seen the training sources, so no part of them is tested on.
 PARAMS = {"domains": {"test_share": 0.0}, "renders": {"train": 200}}
-EVIDENCE = {"model": "shipped", "chains": {"paper": "chain"}, "budget": {"removes": ["markers"]}}
+BUDGET = {"removes": ["markers"], "schedule": {"steps": 2000}}
+EVIDENCE = {"model": "shipped", "chains": {"paper": "chain"}, "budget": BUDGET}
 
 
 def main(hands: Path, chain: Path, workspace: Path) -> None:

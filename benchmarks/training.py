@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import torch
 
@@ -13,21 +14,30 @@ from barehand.recovery.translators import compact_network, model_folder
 from barehand.render.photos import render_photos
 from barehand.render.priors import Studio
 from barehand.seeds import rng_for
-from barehand.train.batches import on_device
+from barehand.train import loop
+from barehand.train.batches import batches, on_device
 from barehand.train.compact import CompactObjective, compact_batches
-from barehand.train.loop import Run, train
+from barehand.train.loop import Run
 from barehand.train.pools import Pool, Pools
 from barehand.workspace.create import profile_params
 from barehand.workspace.params import checked_params
 from timing import Row, seconds
 
 CPU = torch.device("cpu")
-STEPS = 24
+FIRST, STEPS = 4, 48
 
 
 def rows(scratch: Path) -> Iterator[Row]:
     for profile in ("demo", "lab"):
         yield row(profile, scratch / profile)
+
+
+def timed(items: Iterator, waits: list[float]) -> Iterator:
+    asked = time.perf_counter()
+    for item in items:
+        waits.append(time.perf_counter() - asked)
+        yield item
+        asked = time.perf_counter()
 
 
 def row(profile: str, scratch: Path) -> Row:
@@ -37,19 +47,16 @@ def row(profile: str, scratch: Path) -> Row:
     pools = {
         domain: Pool(scratch / domain, render_photos(studio, "benchmark", domain, range(20))) for domain in DOMAINS
     }
-    make, waits = compact_batches(Pools(pools, pools), settings), []
-
-    def timed_make(rng):
-        start, batch = time.perf_counter(), make(rng)
-        waits.append(time.perf_counter() - start)
-        return batch
+    make = compact_batches(Pools(pools, pools), settings)
+    waits: list[float] = []
 
     def objective() -> CompactObjective:
         return CompactObjective(settings, studio.size, studio.margin, compact_network(model_folder("shipped"), CPU))
 
     def ours(steps: int) -> None:
-        run = Run("training", scratch / f"{steps}.pt", 0, CPU, loaders=0)
-        train(objective(), timed_make, replace(settings.schedule, steps=steps), run)
+        with mock.patch.object(loop, "batches", lambda *arguments: timed(batches(*arguments), waits)):
+            run = Run("training", scratch / f"{steps}.pt", 0, CPU)
+            loop.train(objective(), make, replace(settings.schedule, steps=steps), run)
 
     def plain(steps: int) -> None:
         plain = objective().to(memory_format=torch.contiguous_format)
@@ -61,11 +68,11 @@ def row(profile: str, scratch: Path) -> Row:
                 sum(losses.values()).backward()
                 optimiser.step()
 
-    def a_step(loop) -> float:
+    def a_step(steps_of) -> float:
         """Without what a run does only once."""
-        loop(1)
-        short = seconds(lambda: loop(2))
-        return (seconds(lambda: loop(2 + STEPS)) - short) / STEPS
+        steps_of(1)
+        short = seconds(lambda: steps_of(FIRST))
+        return (seconds(lambda: steps_of(FIRST + STEPS)) - short) / STEPS
 
     quick, slow = a_step(ours), a_step(plain)
     rates = [f"{settings.schedule.batch / step:.0f} /s" for step in (quick, slow)]

@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -76,6 +79,12 @@ def wait_for_end(processes):
     wait_for(lambda: all(map(has_ended, processes)), 15)
 
 
+def only_loopback():
+    """A prefix that runs a command in a network namespace of its own; nothing, where none can be made."""
+    prefix = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    return prefix if shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0 else []
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -118,3 +127,11 @@ def write_coco(folder, count, edit=lambda coco: None):
     edit(coco)
     (folder / "annotations.json").write_text(json.dumps(coco))
     return folder
+
+
+def doc_blocks(page, language="sh"):
+    return re.findall(rf"```{language}\n(.+?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def commands_in(block):
+    return [shlex.split(line, comments=True) for line in block.replace("\\\n", "").splitlines()]

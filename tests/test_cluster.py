@@ -19,8 +19,7 @@ from barehand.store import routes
 from barehand.store.parallel import Task, map_shards
 from folders import files_in
 from shard_builders import describe_gpu, join_texts
-
-ONLY_LOOPBACK = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+from support import only_loopback
 
 
 def job_with(demo, **runtime):
@@ -29,10 +28,9 @@ def job_with(demo, **runtime):
 
 def test_two_ray_nodes(studio):
     pretrained("resnet18.a1_in1k")  # nothing can be downloaded in there
-    may_isolate = shutil.which("unshare") and subprocess.run([*ONLY_LOOPBACK, "true"]).returncode == 0
     command = [sys.executable, "-m", "pytest", "-xq", Path(__file__).with_name("on_a_cluster.py")]
     env = os.environ | {"HF_HUB_OFFLINE": "1"}
-    assert subprocess.run([*(ONLY_LOOPBACK if may_isolate else []), *command], env=env, timeout=1200).returncode == 0
+    assert subprocess.run([*only_loopback(), *command], env=env, timeout=1200).returncode == 0
 
 
 @pytest.mark.parametrize("address", ["local", "auto", "localhost:http"])

@@ -116,9 +116,10 @@ def test_labels_from_an_estimator_on_the_marked_photo_are_no_truth(renders):
 def test_the_pose_gap_and_the_share_of_it_that_is_closed():
     difficulty = np.random.default_rng(0).uniform(0, 0.3, (2, 3, 50))
     scores = {"marked": 0.5 + difficulty, "recovered": 0.59 + difficulty, "bare": 0.6 + difficulty}
-    found = cells(training_rows(scores, 100))
+    found = cells(training_rows(scores | {"released": 0.55 + difficulty}, 100))
     assert str(found["gap: bare less marked"]["mean"]) == "+0.100 (+0.100 to +0.100)"
-    assert found["gap closed"]["mean"].value == pytest.approx(0.9)
+    closed = [found[f"gap closed: {images}"]["mean"].value for images in ("recovered", "released")]
+    assert closed == pytest.approx([0.9, 0.5])
 
 
 @given(st.integers(8, 55), st.integers(8, 55), st.sampled_from([32, 64, 128]))

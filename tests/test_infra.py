@@ -19,7 +19,7 @@ from barehand.errors import BarehandError
 from barehand.release.registry import Registry
 from barehand.store.s3 import Bucket
 from s3_servers import WEED
-from support import ROOT, run
+from support import ROOT, commands_in, doc_blocks, run
 
 pytest_plugins = ["tiny"]
 
@@ -37,7 +37,8 @@ def aws_bucket(monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
     monkeypatch.setattr(boto3, "DEFAULT_SESSION", None)
     name = f"hands-{uuid.uuid4().hex[:8]}"
-    run("python", INFRA / "bucket.py", name)
+    ((*command, _),) = commands_in(doc_blocks("docs/operations.md")[-1])
+    run(*command, name, cwd=ROOT)
     yield name
     server.stop()
 
@@ -52,10 +53,14 @@ def test_the_bucket_is_private_and_versioned_and_making_it_can_be_repeated(aws_b
 
 
 @pytest.mark.skipif(not WEED, reason="BAREHAND_TEST_WEED does not name SeaweedFS")
-def test_a_version_is_claimed_only_once_in_a_plain_bucket_on_seaweedfs(seaweed_url, monkeypatch):
+def test_the_manuals_commands_for_the_worker_set_up_a_workspace_on_seaweedfs(seaweed_url, monkeypatch, tmp_path):
+    """Without an engine, they run here instead of in its container."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", seaweed_url)
+    _, *in_worker, _ = commands_in(doc_blocks("docs/operations.md")[1].replace("/opt/barehand", str(ROOT)))
+    for command in in_worker:
+        run(*command[command.index("worker") + 1 :], cwd=tmp_path)
+    assert "DVC's remote, s3://hands/dvc" in run("barehand", "doctor", cwd=tmp_path)
     name = "hands"
-    run("python", INFRA / "bucket.py", name, "--plain")
     assert boto3.client("s3").get_bucket_versioning(Bucket=name)["Status"] == "Enabled"
     remote = Bucket(f"s3://{name}")
     assert remote.claim("v1", b"first") and not remote.claim("v1", b"second")

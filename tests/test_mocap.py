@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -22,7 +23,9 @@ from barehand.sources.crop import crop
 from barehand.sources.readers import read_source, recognise
 from footage import write_video
 from saved_as import SAVED_AS
-from support import SHARED, needs_shared, run
+from support import SHARED, commands_in, doc_blocks, needs_shared, run
+
+pytest_plugins = ["tiny"]
 
 NAMES = [
     "Hand:Wrist",
@@ -271,6 +274,22 @@ def test_recover_follows_a_take(rendered_take, tmp_path):
     command += ["--calibration", folder / "cameras.toml", "--axes", "zxy"]
     assert "never fall inside" in run(*command, "--offset", 30, fails=True)
     assert "16 frames: 16 changed" in run(*command, "--offset", 1)
+
+
+def test_the_manuals_commands(rendered_take, lab):
+    filmed = shutil.copytree(rendered_take[0], lab / "videos")
+    take = read_take(filmed / "take1.trc")
+    # As the manual has it: the take is 1.25 s ahead of the video, and first in the calibration's own axes.
+    earlier = np.concatenate([take.positions[:25], take.positions])
+    write_c3d(lab / "take.c3d", take.names, earlier[..., [2, 0, 1]])
+    shutil.copy(filmed / "cameras.toml", lab)
+    (recover,), (add_source,) = map(commands_in, doc_blocks("docs/mocap.md"))
+    assert "16 frames: 16 changed" in run(*recover, cwd=lab)
+
+    source = shutil.copytree(filmed, lab / "takes/07")
+    (source / "take1.trc").write_text(trc(take.names, earlier))
+    (source / "alignment.toml").write_text(*doc_blocks("docs/mocap.md", "toml"))
+    assert "16 hands, read as take" in run(*add_source, cwd=lab)
 
 
 def test_markers_tip_the_matte_only_where_they_are(renders):

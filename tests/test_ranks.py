@@ -1,11 +1,14 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 
-from support import run, set_params
+from support import doc_blocks, only_loopback, run, set_params
 
 pytest_plugins = ["tiny"]
 
@@ -35,3 +38,18 @@ def test_a_stage_trains_on_two_ranks_and_keeps_one_model(workspace):
     run("barehand", "stage", "compact", cwd=workspace)
     assert (model / "model.safetensors").read_bytes() != alone and json.loads((model / "scores.json").read_text())
     assert not list(workspace.glob(".scratch/rank-*"))
+
+
+@pytest.mark.skipif(not only_loopback(), reason="torchrun listens on every address, so it needs a network namespace")
+def test_the_manuals_torchrun_on_two_machines_that_share_no_disk(workspace, tmp_path):
+    (block,) = doc_blocks("docs/scale.md")
+    train, commit = block.replace("FIRST", "127.0.0.1").replace("node gpu", "node 1").splitlines()
+    machines, model = [workspace, shutil.copytree(workspace, tmp_path / "other")], "data/models/compact"
+    for machine in machines:
+        shutil.rmtree(machine / model)
+    both = f'(cd "$1" && {train}) & (cd "$2" && {train}) && wait $!'
+    env = os.environ | {"PET_LOCAL_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run([*only_loopback(), "sh", "-c", both, "sh", *machines], env=env, check=True, timeout=300)
+    (first,) = (machine for machine in machines if (machine / model).exists())
+    subprocess.run(commit, shell=True, cwd=first, check=True)
+    assert "up to date" in run("dvc", "status", "compact", cwd=first)

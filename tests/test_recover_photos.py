@@ -120,7 +120,7 @@ def test_a_folder_is_mirrored_and_bad_files_are_listed_while_the_rest_finish(fol
     rows = {row["file"]: row for row in csv.DictReader(io.StringIO((out / "recovery.csv").read_text("utf-8-sig")))}
     assert int(rows["'=1+1.png"]["changed_pixels"]) > 0 and "not an image" in rows["broken.png"]["error"]
     page = (out / "recovery.html").read_text()
-    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/png") == 4
+    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/jpeg") == 4
 
 
 def test_a_second_run_redoes_only_what_changed(folder, tmp_path):

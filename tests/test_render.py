@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch._dynamo  # noqa: F401  (later tests need it, and its LLVM crashes if it is loaded after OpenGL's)
 import trimesh
 
 from barehand.config import Priors

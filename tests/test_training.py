@@ -37,24 +37,21 @@ class Faulty(CompactObjective):
 def fit(demo, pools, tmp_path):
     """Train a small compact translator. `fault(batch, step)` may replace a batch, or raise."""
 
-    def fit(name, steps=10, fault=lambda batch, step: batch, device="cpu", loaders=0):
+    def fit(name, steps=10, fault=lambda batch, step: batch, device="cpu"):
         torch.manual_seed(0)
         objective, logs = Faulty(replace(demo.compact, width=8), 64, 1.5), []
         objective.fault = fault
         schedule = replace(
             demo.compact.schedule, steps=steps, learning_rate=0.003, checkpoint_steps=4 if steps <= 12 else steps
         )
-        run = Run(
-            name, tmp_path / name, 0, torch.device(device), lambda curves, grid: logs.append(dict(curves)), loaders
-        )
+        run = Run(name, tmp_path / name, 0, torch.device(device), lambda curves, grid: logs.append(dict(curves)))
         train(objective, DadBatches(pools, demo.compact.partner, 4, 2, objects=0.3, rendered=0.5), schedule, run)
         return objective.model, logs[-1]
 
     return fit
 
 
-@pytest.mark.parametrize("loaders", [0, 2])
-def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(fit, loaders):
+def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(fit, monkeypatch):
     def killed_at_six(batch, step):
         if step == 6:
             raise KilledError
@@ -65,9 +62,10 @@ def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(fit, loaders):
         return batch
 
     expected, expected_curves = fit("unbroken")
+    monkeypatch.setattr("barehand.train.batches._loaders", lambda device: 2)
     with pytest.raises(KilledError):
-        fit("broken", fault=killed_at_six, loaders=loaders)
-    resumed, curves = fit("broken", fault=not_before_four, loaders=loaders)
+        fit("broken", fault=killed_at_six)
+    resumed, curves = fit("broken", fault=not_before_four)
     assert curves == expected_curves
     torch.testing.assert_close(resumed.state_dict(), expected.state_dict(), rtol=0, atol=0)
 
@@ -93,7 +91,7 @@ def test_batches_differ_between_steps_unless_they_are_to_repeat(demo, pools):
     make = DadBatches(pools, demo.compact.partner, 2, 1, objects=0.3)
 
     def distinct(make):
-        return len({batch["image"].sum().item() for batch in batches(make, 0, range(12), CPU, workers=0)})
+        return len({batch["image"].sum().item() for batch in batches(make, 0, range(12), CPU)})
 
     assert distinct(make) == 12 and distinct(Repeating(make, 2, seed=0)) == 2
 

@@ -46,17 +46,18 @@ stages:
 
   recovered:
     deps: [data/evidence/marked/pose, "${model}"]
+    params: [crops.margin]
     outs: [data/evidence/recovered]
 
   pose_networks:
-    foreach: {bare: marked/pose, marked: marked/pose, recovered: recovered}
+    foreach: {bare: marked/pose, marked: marked/pose, recovered: recovered/all, released: recovered/released}
     do:
       deps: ["data/evidence/${item}"]
       params: [seed, evidence/params.yaml: [pose]]
       outs: ["data/evidence/pose-networks/${key}"]
 
   pose:
-    deps: [data/evidence/inputs, data/evidence/outputs, data/evidence/pose-networks]
+    deps: [data/evidence/inputs, data/evidence/outputs, data/evidence/recovered, data/evidence/pose-networks]
     params: [evidence/params.yaml: [pose, resamples, measured_labels]]
     outs: [data/evidence/pose]
 

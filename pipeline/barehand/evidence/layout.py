@@ -23,6 +23,13 @@ CASES, EMBEDDING, SWEEP = "cases.json", "t-sne.png", "gamma.png"  # in the table
 SYNTHETIC = "synthetic"
 SETS: dict[str, Domain] = {SYNTHETIC: "markers", "markers": "markers", "objects": "objects"}
 INPUT, FLOOR, TELEA, OURS = "input", "floor", "telea", "compact-full"
+# What the pose network is trained on. The bare photos are the marked ones' twins.
+POSE_TABLES = {
+    "marked": MARKED / "pose",
+    "recovered": RECOVERED / "all",
+    "released": RECOVERED / "released",
+    "bare": MARKED / "pose",
+}
 UNPAIRED = ("cyclegan", "cut")
 
 

@@ -49,10 +49,12 @@ def training_rows(scores: Mapping[str, Scores], resamples: int) -> Iterator[Row]
         for images, values in scores.items():
             seeds = {f"seed {seed}": Cell(value, ".3f") for seed, value in enumerate(values[index].mean(axis=1))}
             yield Row(group, images, {"mean": estimate(means[images], ".3f"), **seeds})
-        gap, gain = means["bare"] - means["marked"], means["recovered"] - means["marked"]
+        gap = means["bare"] - means["marked"]
         yield Row(group, "gap: bare less marked", {"mean": estimate(gap, "+.3f")})
-        yield Row(group, "gain: recovered less marked", {"mean": estimate(gain, "+.3f")})
-        yield Row(group, "gap closed", {"mean": share_of_gap(gain, gap)})
+        for images in filter(means.__contains__, ("recovered", "released")):
+            gain = means[images] - means["marked"]
+            yield Row(group, f"gain: {images} less marked", {"mean": estimate(gain, "+.3f")})
+            yield Row(group, f"gap closed: {images}", {"mean": share_of_gap(gain, gap)})
 
 
 def _mean(values: np.ndarray, resamples: int) -> Draws:

@@ -1,4 +1,4 @@
-"""The lossless PNGs that tables hold."""
+"""Pictures as bytes. Tables hold lossless PNGs."""
 
 import cv2
 import numpy as np
@@ -9,6 +9,11 @@ IMAGE_SUFFIXES = {".bmp", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".w
 
 def encode_png(pixels: np.ndarray) -> bytes:
     return cv2.imencode(".png", swap_red_and_blue(pixels))[1].tobytes()
+
+
+def encode_jpeg(pixels: np.ndarray) -> bytes:
+    """For previews only. It takes a tenth of a PNG's time."""
+    return cv2.imencode(".jpg", swap_red_and_blue(pixels))[1].tobytes()
 
 
 def decode_png(png: bytes) -> np.ndarray:

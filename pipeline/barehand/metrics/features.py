@@ -2,6 +2,7 @@
 
 from functools import cache
 from io import BytesIO
+from itertools import islice
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from barehand.store.memo import memoised
 
 # The network behind published FID figures. It is not torchvision's Inception, which timm has.
 FID_INCEPTION = "fid-inception"
+EXACT_LAYERS = 2
 
 
 class Extractor:
@@ -26,11 +28,12 @@ class Extractor:
         self.network = (_FidInception() if name == FID_INCEPTION else _TimmFeatures(name)).eval()
         self.about = {"sha256": weights_digest(self.network), "precision": self.precision}
         _fold_batch_norms(self.network)
+        _keep_first_layers_exact(self.network)
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """[N, D] for a batch of uint8 images. Features are cached by the images' content."""
-        database = cache_folder() / f"features-{self.about['sha256'][:16]}-{self.precision}.sqlite"
+        database = cache_folder() / f"features-{self.about['sha256'][:16]}-{self.precision}-{EXACT_LAYERS}.sqlite"
         return memoised(database, self._compute, images)
 
     def _compute(self, images: np.ndarray) -> np.ndarray:
@@ -51,6 +54,19 @@ def _fold_batch_norms(network: nn.Module) -> None:
     for block in list(network.modules()):
         if isinstance(block, ConvNormAct) and isinstance(block.bn, nn.BatchNorm2d):
             block.conv, block.bn = nn.utils.fuse_conv_bn_eval(block.conv, block.bn), block.bn.act
+
+
+def _keep_first_layers_exact(network: nn.Module) -> None:
+    """Half of bfloat16's error in Inception's features comes from rounding next to the pixels."""
+    convolutions = (name for name, layer in network.named_modules() if isinstance(layer, nn.Conv2d))
+    for name in list(islice(convolutions, EXACT_LAYERS)):
+        network.set_submodule(name, _InFloat32(network.get_submodule(name)))
+
+
+class _InFloat32(nn.Sequential):
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            return super().forward(features.float())
 
 
 class _TimmFeatures(nn.Module):

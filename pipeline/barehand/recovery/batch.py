@@ -8,7 +8,7 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from barehand.errors import BarehandError
-from barehand.media.images import IMAGE_SUFFIXES, encode_png
+from barehand.media.images import IMAGE_SUFFIXES, encode_jpeg
 from barehand.media.video import CONTAINERS, is_video
 from barehand.progress import counted, notice
 from barehand.recovery.session import Session
@@ -57,7 +57,7 @@ def _records(session: Session, settings: str, files: dict[str, Path], out: Path)
 
 def _recover(session: Session, settings: str, name: str, file: Path, out: Path) -> FileRecord:
     target, record = out / name, out / RECORDS / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:24]}.json"
-    thumbnail, stamp = record.with_suffix(".png"), [settings, *_state(file)]
+    thumbnail, stamp = record.with_suffix(".jpg"), [settings, *_state(file)]
     saved = json.loads(record.read_text()) if record.exists() else None
     if target.exists() and (saved is None or saved["output"] not in (None, _state(target))):
         raise BarehandError(f"{target} exists and is not as barehand left it, so it is not replaced")
@@ -68,7 +68,7 @@ def _recover(session: Session, settings: str, name: str, file: Path, out: Path) 
         with atomic(target) as partial:
             outcome = session.recover(file, partial)
         if outcome.before_and_after is not None:
-            thumbnail.write_bytes(encode_png(outcome.before_and_after))
+            thumbnail.write_bytes(encode_jpeg(outcome.before_and_after))
         saved = {"input": stamp, "output": _state(target), "findings": outcome.findings}
         _save(record, saved)
     return FileRecord(name, [Finding(*row) for row in saved["findings"]], thumbnail if thumbnail.exists() else None)

@@ -1,11 +1,16 @@
 from base64 import b64encode
+from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 def render(template: str, **values: Any) -> str:
-    """A page that needs no other file. All text is escaped, and the `png` filter embeds a picture."""
+    """A page that needs no other file. All text is escaped, and the filters `png` and `jpeg` embed a picture."""
     templates = Environment(loader=PackageLoader(__package__, "pages"), undefined=StrictUndefined, autoescape=True)
-    templates.filters["png"] = lambda png: f"data:image/png;base64,{b64encode(png).decode()}"
+    templates.filters |= {kind: partial(_embedded, kind) for kind in ("png", "jpeg")}
     return templates.get_template(template).render(**values)
+
+
+def _embedded(kind: str, picture: bytes) -> str:
+    return f"data:image/{kind};base64,{b64encode(picture).decode()}"

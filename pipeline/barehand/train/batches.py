@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
+from joblib import cpu_count
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from barehand.nets.tensors import to_tensor
 from barehand.seeds import rng_for
 from barehand.train.objective import Batch
+
+MAX_LOADERS = 16
 
 Arrays = dict[str, np.ndarray]
 MakeBatch = Callable[[np.random.Generator], Arrays]
@@ -36,19 +39,30 @@ def stacked(items: Sequence[Mapping[str, object]], prefix: str = "") -> Arrays:
 def on_device(arrays: Mapping[str, np.ndarray | Tensor], device: torch.device) -> Batch:
     """8-bit arrays are pictures and move to the networks' range; other arrays keep their values."""
     tensors = {key: torch.as_tensor(array) for key, array in arrays.items()}
-    return {key: to_tensor(t, device) if t.dtype == torch.uint8 else t.to(device) for key, t in tensors.items()}
+    # A plane a colour: the losses multiply images by masks, which is three times slower on interleaved colours.
+    return {
+        key: to_tensor(t, device).contiguous() if t.dtype == torch.uint8 else t.to(device) for key, t in tensors.items()
+    }
 
 
-def batches(make: MakeBatch, seed: int, steps: range, device: torch.device, workers: int) -> Iterator[Batch]:
+def batches(make: MakeBatch, seed: int, steps: range, device: torch.device) -> Iterator[Batch]:
+    """Other processes make them while the networks learn."""
+    on_gpu = device.type == "cuda"
     loader = DataLoader(
         _ByStep(make, seed),
         batch_size=None,
         sampler=steps,
-        num_workers=workers,
+        num_workers=_loaders(device),
+        collate_fn=None if on_gpu else dict,  # arrays arrive sooner than tensors do, but cannot be pinned
         worker_init_fn=_one_thread,
-        pin_memory=device.type == "cuda",
+        pin_memory=on_gpu,
     )
     return (on_device(arrays, device) for arrays in loader)
+
+
+def _loaders(device: torch.device) -> int:
+    cores = torch.get_num_threads() // 4 if device.type == "cpu" else cpu_count() // torch.cuda.device_count() - 1
+    return max(1, min(MAX_LOADERS, cores))
 
 
 def _one_thread(worker: int) -> None:

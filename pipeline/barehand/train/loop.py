@@ -1,7 +1,6 @@
 """The training loop that every module shares."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,7 +39,6 @@ class Run:
     device: torch.device
     # Called at each checkpoint with all curves so far and a grid of samples.
     log: Callable[[Curves, np.ndarray], None] = lambda curves, grid: None
-    loaders: int | None = None  # processes that make batches; by default none on the CPU, which is busy
 
 
 def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: Run) -> None:
@@ -59,12 +57,11 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
         state.restore(run.checkpoint)
 
     steps, seed = range(state.step, schedule.steps), run.seed + rank()
-    loaders = run.loaders if run.loaders is not None else _default_loaders(run.device)
     recent: dict[str, list[float]] = defaultdict(list)
     statistics = [buffer for name, buffer in players.named_buffers() if ".running_" in name]  # batch normalisation's
     bad_steps = 0
     with progress(run.name, schedule.steps, "steps", done=state.step) as bar:
-        for step, batch in zip(steps, batches(make_batch, seed, steps, run.device, loaders), strict=True):
+        for step, batch in zip(steps, batches(make_batch, seed, steps, run.device), strict=True):
             torch.manual_seed(seed_for(seed, "step", step))
             statistics_before = [statistic.clone() for statistic in statistics]
             losses = _take_turns(objective, state, batch, learning_rate(schedule, step), run.device)
@@ -146,7 +143,3 @@ def _optimiser(kind: str, network: nn.Module, betas: tuple[float, float]) -> tor
 
 def _trainable(network: nn.Module) -> list[Tensor]:
     return [parameter for parameter in network.parameters() if parameter.requires_grad]
-
-
-def _default_loaders(device: torch.device) -> int:
-    return 0 if device.type == "cpu" else max(1, min(16, (os.cpu_count() or 1) // torch.cuda.device_count() - 1))

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 
 from barehand.errors import BarehandError
 from barehand.evidence.estimators import Estimator, mediapipe, pose_network
-from barehand.evidence.layout import INPUTS, OURS, OUTPUTS, POSE_NETWORKS, input_sets
+from barehand.evidence.layout import INPUTS, OURS, OUTPUTS, POSE_NETWORKS, POSE_TABLES, input_sets
 from barehand.evidence.marking import twins
 from barehand.evidence.pose_tables import has_truth, recovery_rows, scored, training_rows
 from barehand.evidence.settings import Settings
@@ -10,6 +10,7 @@ from barehand.report.figures import Row, Section, save_sections
 from barehand.sources.crops import read_table
 from barehand.stages.devices import device_of
 from barehand.stages.job import Job
+from barehand.store.shards import count_rows, shards_in
 
 ON_RECOVERY = (
     "Thresholds are in hand sizes. Truth is the bare twin's labels, or those of a source in measured_labels; other "
@@ -18,22 +19,23 @@ ON_RECOVERY = (
 )
 ON_TRAINING = (
     "{backbone} at {size} px, trained for {steps} steps of {batch} crops on the same photos with synthetic markers, "
-    "recovered, or bare. It is tested on {count} held-out bare photos, of {sources}. "
-    "Intervals resample both photos and seeds."
+    "recovered, or bare. Released are the {released} recovered ones that are not doubtful. It is tested on {count} "
+    "held-out bare photos, of {sources}. Intervals resample both photos and seeds."
 )
 
 
 def run(job: Job, settings: Settings) -> None:
     networks = {
         images: [pose_network(folder, device_of(job)) for folder in sorted((POSE_NETWORKS / images).iterdir())]
-        for images in ("marked", "recovered", "bare")
+        for images in POSE_TABLES
     }
     if not (bare := [sample for sample in read_table(INPUTS / "bare") if sample.has_pose]):
         raise BarehandError("the pose evidence needs held-out bare hands that have keypoints")
-    scores = {images: scored(seeds, bare) for images, seeds in networks.items()}
+    scores = {images: scored(seeds, bare) for images, seeds in networks.items() if seeds}
     training = list(training_rows(scores, settings.resamples))
     sources = ", ".join(sorted({sample.source for sample in bare}))
-    note = ON_TRAINING.format(count=len(bare), sources=sources, **vars(settings.pose), **vars(settings.pose.schedule))
+    facts = {"count": len(bare), "sources": sources, "released": count_rows(shards_in(POSE_TABLES["released"]))}
+    note = ON_TRAINING.format(**facts, **vars(settings.pose), **vars(settings.pose.schedule))
     recovery = list(_recovery(networks["bare"], settings))
     sections = [
         Section("Training a pose network", ("score", "trained on"), training, [note]),

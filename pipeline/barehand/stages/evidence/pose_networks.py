@@ -2,7 +2,7 @@ import shutil
 from dataclasses import replace
 
 from barehand.evidence.estimators import for_pose
-from barehand.evidence.layout import MARKED, RECOVERED
+from barehand.evidence.layout import POSE_TABLES
 from barehand.evidence.marking import twins
 from barehand.evidence.settings import Settings
 from barehand.sources.crops import read_table
@@ -13,11 +13,11 @@ from barehand.train.pose import PoseBatches, PoseObjective
 
 
 def run(job: Job, settings: Settings) -> None:
-    """A seed gives the same first weights, photos and augmentation to all three kinds of image."""
-    pose, samples = settings.pose, read_table(RECOVERED if job.key == "recovered" else MARKED / "pose")
+    """A seed gives the same first weights and augmentation to all kinds of image."""
+    pose, samples = settings.pose, read_table(POSE_TABLES[job.key])
     images = twins(samples) if job.key == "bare" else samples
     pool = Pool(job.scratch / "images.arrow", (for_pose(sample, pose.size) for sample in images))
-    for name in (f"seed-{seed}" for seed in range(pose.seeds)):
+    for name in (f"seed-{seed}" for seed in range(pose.seeds) if len(pool)):  # a release may keep no row
         part = replace(job, name=name, out=job.scratch / name / "out")
         part.out.mkdir(parents=True, exist_ok=True)
         batches = PoseBatches(pool, pose.schedule.batch)
