@@ -22,5 +22,9 @@ def counted(items: Iterable[Item], label: str, unit: str, total: int | None = No
             bar.update()
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def notice(message: str) -> None:
     tqdm.write(message, file=sys.stderr)

@@ -8,17 +8,18 @@ from typer import Argument, Option
 from barehand.release.exports import FORMATS
 
 URL_HELP = "A folder, or s3://bucket/prefix."
+Name = Annotated[str, Argument(metavar="NAME", help="The dataset's.")]
 Origin = Annotated[str, Option("--from", metavar="URL", help=URL_HELP)]
 
 
-def publish(name: str, to: Annotated[str, Option(metavar="URL", help=URL_HELP)]) -> None:
+def publish(name: Name, to: Annotated[str, Option(metavar="URL", help=URL_HELP)]) -> None:
     """Publish this workspace's release as the next version of a dataset."""
     from barehand.stages.publishing import publish_release
 
     print(publish_release(name, to))
 
 
-def versions(name: str, url: Origin) -> None:
+def versions(name: Name, url: Origin) -> None:
     """List a dataset's published versions, and what each changed."""
     from barehand.release.changes import changes
     from barehand.release.registry import Registry
@@ -31,8 +32,8 @@ def versions(name: str, url: Origin) -> None:
 
 
 def pull(
-    name: Annotated[str, Argument(metavar="NAME[@VERSION]")],
-    out: Path,
+    name: Annotated[str, Argument(metavar="NAME[@VERSION]", help="Such as hands or hands@v2.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A new folder, or one that this version was pulled into.")],
     url: Origin,
     layout: Annotated[str, Option("--format", metavar="|".join(FORMATS), help="What your trainer reads.")] = FORMATS[0],
     split: Annotated[str | None, Option(help="Only this one: train, test or translate.")] = None,

@@ -45,7 +45,7 @@ def ablate(variants: Annotated[list[str] | None, Argument(help="Their names; by 
 
 @app.command()
 def survey(
-    out: Annotated[Path, Argument(help="A new folder.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A new folder.")],
     questions: Annotated[int, Option(min=1)] = 36,
     choices: Annotated[int, Option(min=2, help="How many methods a question shows.")] = 4,
 ) -> None:

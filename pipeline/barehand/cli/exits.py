@@ -17,6 +17,8 @@ def run_app(app: typer.Typer) -> None:
     atexit.register(gc.freeze)
     try:
         app()
-    except (BarehandError, OSError) as error:
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except BarehandError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(TRY_AGAIN if isinstance(error, NetworkError) else 1)

@@ -20,8 +20,8 @@ TAKES = "Motion-capture takes"
 
 def recover(
     source: Source,
-    out: Annotated[Path, Argument(help="A folder that will mirror IN's names.")],
-    remove: Literal["markers", "objects"] = "markers",
+    out: Annotated[Path, Argument(metavar="OUT", help="A folder that will mirror IN's names.")],
+    remove: Annotated[Literal["markers", "objects"], Option(help="By default, held objects stay.")] = "markers",
     model: Model = "shipped",
     cropped: Cropped = False,
     keypoints: Keypoints = None,
@@ -45,6 +45,7 @@ def recover(
     from barehand.device import every_device
     from barehand.hand.detector_models import fetch_models
     from barehand.mocap.alignment import Alignment
+    from barehand.progress import plural
     from barehand.recovery.batch import recover_files
     from barehand.recovery.locate import Locator
     from barehand.recovery.session import Session
@@ -62,7 +63,7 @@ def recover(
     print(f"{summary} See {out / PREVIEW}")
     if summary.errors:
         failures = [f"{name}: {error}" for name, error in summary.errors.items()]
-        raise BarehandError(f"{len(failures)} files failed:", *failures)
+        raise BarehandError(f"{plural(len(failures), 'file')} failed:", *failures)
     if summary.counts["empty"] == summary.counts["frames"]:
         hint = f"{keypoints} lists none of these files" if keypoints else "give --keypoints, or --cropped for crops"
         raise BarehandError(f"no hand was found in {source}: {hint}")
@@ -70,7 +71,7 @@ def recover(
 
 def finetune(
     source: Source,
-    out: Annotated[Path, Argument(help="A new folder for the model; pass it to `recover --model`.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A new folder for the model; pass it to `recover --model`.")],
     bare: Annotated[Path | None, Option(help="Footage of bare hands, best from the same cameras.")] = None,
     steps: Annotated[int, Option(min=1, help="The default takes about five minutes on one core.")] = 500,
     model: Model = "shipped",

@@ -14,7 +14,7 @@ SIZE = 256
 
 
 def render(
-    out: Path,
+    out: Annotated[Path, Argument(metavar="OUT", help="A new folder.")],
     count: Annotated[int, Option(min=1, help="How many hands.")],
     backend: Backend = "numba",
     size: Annotated[int, Option(min=32, max=2048, help="Pixels a side.")] = SIZE,
@@ -33,8 +33,8 @@ def render(
 
 
 def evaluate(
-    a: Annotated[Path, Argument(help="A folder of images, a COCO source or a pulled dataset.")],
-    b: Annotated[Path, Argument(help="Another, to compare it with.")],
+    a: Annotated[Path, Argument(metavar="A", help="A folder of images, a COCO source or a pulled dataset.")],
+    b: Annotated[Path, Argument(metavar="B", help="Another, to compare it with.")],
     extractor: Annotated[list[str], Option(help="A timm name, or fid-inception. May be repeated.")] = [  # noqa: B006
         "inception_v3.tv_in1k",
         "vit_small_patch16_224.dino",

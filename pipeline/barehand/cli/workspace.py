@@ -29,8 +29,8 @@ def init(
 
 
 def add_source(
-    name: str,
-    path: Annotated[str, Argument(help="A folder, a video, or s3://bucket/prefix.")],
+    name: Annotated[str, Argument(metavar="NAME", help="Yours to choose: letters, digits, - and _.")],
+    path: Annotated[str, Argument(metavar="PATH", help="A folder, a video, or s3://bucket/prefix.")],
     domain: Annotated[Domain, Option(help="What its hands look like, where its own labels do not say.")],
     role: Annotated[
         Role,
@@ -43,6 +43,7 @@ def add_source(
     from barehand.workspace import sources
 
     print(*sources.add_source(name, path, domain, role, layout, licence), sep="\n  ")
+    print("Add more, or run `dvc repro`.")
 
 
 def stage(name: str) -> None:

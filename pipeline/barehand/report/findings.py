@@ -6,6 +6,7 @@ from heapq import heappush, heappushpop
 from pathlib import Path
 from typing import NamedTuple
 
+from barehand.progress import plural
 from barehand.report.spreadsheets import spreadsheet
 from barehand.report.templates import render
 
@@ -41,9 +42,9 @@ class Summary(NamedTuple):
     errors: dict[str, str]
 
     def __str__(self) -> str:
-        return (
-            "{files} files, {frames} frames: {changed} changed, {doubtful} doubtful, {empty} with no hand found."
-        ).format_map(self.counts)
+        files, frames = (plural(self.counts[f"{noun}s"], noun) for noun in ("file", "frame"))
+        outcomes = "{changed} changed, {doubtful} doubtful, {empty} with no hand found".format_map(self.counts)
+        return f"{files}, {frames}: {outcomes}."
 
 
 def write_findings(records: Iterable[FileRecord], out: Path) -> Summary:

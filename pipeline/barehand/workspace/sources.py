@@ -8,6 +8,7 @@ from barehand.config import Domain, Role, Source
 from barehand.errors import BarehandError
 from barehand.media.images import encode_png
 from barehand.names import checked_name
+from barehand.release.gates import is_open
 from barehand.sources.preview import describe, skeleton_sheet
 from barehand.sources.readers import READERS, read_source, recognise
 from barehand.store.files import atomic
@@ -16,6 +17,7 @@ from barehand.workspace.documents import write_yaml
 from barehand.workspace.params import PARAMS, checked_params, read_params
 
 PREVIEWS = Path("data/previews")
+CLOSED = f"To publish its rows, give it an open SPDX licence in {PARAMS}, or an entry in release.permissions."
 
 
 def add_source(
@@ -43,10 +45,12 @@ def add_source(
     with atomic(PREVIEWS / f"{name}.png") as partial:
         partial.write_bytes(encode_png(sheet))
     write_yaml(document, PARAMS)
+    may_be_released = role != "test" and domain != "bare"
     return [
         f"Added {name}: {len(listed):,} {'frames' if layout == 'video' else 'hands'}, read as {layout}, role {role}.",
         *describe(listed, domain),
         f"licence: {source.licence}",
+        *([CLOSED] if may_be_released and not is_open(source.licence) else []),
         f"Check the skeletons in {PREVIEWS / name}.png: the thumb is red, the little finger purple.",
     ]
 
