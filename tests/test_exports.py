@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from torch.utils.data import DataLoader
 
@@ -210,6 +211,10 @@ def test_load_gives_a_torch_dataset_whose_rows_share_a_batch(registry, tmp_path,
         row = BY_ID[name]
         assert (image.permute(1, 2, 0).numpy() == np.array(Image.open(io.BytesIO(row.image)))).all()
         assert_close(keypoints.numpy(), np.zeros((21, 3)) if row.keypoints is None else row.keypoints)
+
+    expected, cached = [item["image"] for item in hands], next(tmp_path.rglob("*.arrow"))
+    cached.write_bytes(cached.read_bytes().replace(b"IDAT", b"IDAS"))
+    assert all(map(torch.equal, expected, (item["image"] for item in barehand.load(registry.url, "hands"))))
 
     monkeypatch.delattr(Folder, "stream")  # nothing is fetched twice
     assert barehand.load(registry.url, "hands")[-1]["id"] == hands[9]["id"]
