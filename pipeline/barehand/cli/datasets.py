@@ -44,7 +44,7 @@ def pull(
 
     name, _, version = name.partition("@")
     registry = Registry(url, name)
-    manifest = pull(registry, registry.find(version or None), out, layout, split)
+    manifest = pull(registry, registry.find(version or None), out, layout.lower(), split)
     print(f"Pulled and verified {name}@{manifest.about['version']} in {out}: {manifest.summary()}")
 
 
