@@ -9,10 +9,11 @@ import typer
 from barehand.cli.exits import run_app
 
 # The temporary server needs more than Prefect's 20 seconds on a busy machine, and logs tracebacks of its own when it
-# is stopped in the middle of a write.
+# is stopped in the middle of a write. The flows use no blocks, which would slow its first start.
 TEMPORARY_SERVER = {
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
 }
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
