@@ -87,6 +87,12 @@ def test_colour_bars_survive_in_both_matrices_and_ranges(tmp_path, colorspace, r
     assert decoded(tmp_path / "out.mp4", lambda frame: {tag: getattr(frame, tag) for tag in tags}) == [tags]
 
 
+def test_the_preview_of_a_raw_rgb_clip_shows_its_marker_before_and_not_after(tmp_path):
+    source = write_video(tmp_path / "a.mov", [marked()], "rawvideo", "rgb24")
+    before, after = np.hsplit(session().recover(source, tmp_path / "out.mov").before_and_after, 2)
+    assert before.max() > 240 and after.max() < GREY + 50
+
+
 def test_hdr_and_damaged_clips_are_refused_by_name(tmp_path):
     with pytest.raises(BarehandError, match="HDR"):
         recovered(write_video(tmp_path / "a.mp4", [marked()], color_trc=16))

@@ -30,7 +30,8 @@ class Shot:
     def rgb(self) -> np.ndarray:
         """As `video.frames` gives it."""
         if self._rgb is None:
-            self._rgb = self._colours.to_rgb(self.frame)
+            rgb = self._colours.to_rgb(self.frame)
+            self._rgb = rgb.copy() if self.frame.format.name == "rgb24" else rgb  # or `replace` would change it
         return self._rgb
 
     def replace(self, edited: np.ndarray) -> None:

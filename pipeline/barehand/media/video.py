@@ -113,7 +113,7 @@ class Colours(threading.local):
 
     def from_rgb(self, rgb: np.ndarray, like: Any) -> Any:
         """Turned and coded as the frame `like` is."""
-        frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(np.rot90(rgb, -like.rotation // 90)), "rgb24")
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(np.rot90(rgb, -like.rotation // 90)), "rgb24")
         frame.colorspace = like.colorspace
         return self._backward.reformat(
             frame, format=like.format, interpolation="AREA", dst_color_range=like.color_range
