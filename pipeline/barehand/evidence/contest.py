@@ -12,7 +12,7 @@ from barehand.metrics.distances import fid
 from barehand.metrics.features import Extractor
 from barehand.metrics.paired import twin_psnr
 from barehand.metrics.verdict import Verdict, kid_verdict
-from barehand.progress import progress
+from barehand.progress import counted
 from barehand.seeds import rng_for
 from barehand.sources.sample import Sample
 
@@ -36,12 +36,8 @@ class Entry:
 
 def entries_of(label: str, tables: Mapping[str, Iterable[Sample]], extractors: Sequence[Extractor]) -> dict[str, Entry]:
     """One table is in memory at a time."""
-    entries = {}
-    with progress(f"features of {label}", len(tables), "methods") as bar:
-        for method, samples in tables.items():
-            entries[method] = Entry.of(samples, extractors)
-            bar.update()
-    return entries
+    methods = counted(tables, f"features of {label}", "methods", len(tables))
+    return {method: Entry.of(tables[method], extractors) for method in methods}
 
 
 @dataclass(frozen=True)

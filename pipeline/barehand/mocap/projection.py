@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from barehand.errors import BarehandError
+from barehand.hand.skeleton import box_corners
 from barehand.media.video import Frame
 from barehand.mocap.alignment import UNITS, Alignment
 from barehand.mocap.calibration import Camera
@@ -80,7 +81,6 @@ class Capture:
                 reach = max(
                     np.ptp(corners, axis=0).max(), MIN_HAND_METRES * camera.intrinsics[0, 0] / np.nanmedian(own[:, 4])
                 )
-                hands[frame].append(
-                    MarkedHand(number, side, names, own, corners.mean(axis=0) + reach * np.array([[-0.5], [0.5]]))
-                )
+                box = box_corners(np.append(corners.mean(axis=0), reach))
+                hands[frame].append(MarkedHand(number, side, names, own, box))
         return hands

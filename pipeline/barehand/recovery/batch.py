@@ -38,10 +38,7 @@ def recover_files(session: Session, settings: str, source: Path, out: Path) -> I
     if out.resolve().is_relative_to(source.resolve()) or any((out / name).resolve() in inputs for name in files):
         raise BarehandError(f"writing to {out} would mix results with the input or replace it; choose another folder")
     remove_partials(out)
-    return _records(session, settings, files, out)
 
-
-def _records(session: Session, settings: str, files: dict[str, Path], out: Path) -> Iterator[FileRecord]:
     def attempt(name: str) -> FileRecord:
         try:
             return _recover(session, settings, name, files[name], out)

@@ -1,7 +1,6 @@
 """A published dataset for torch's DataLoader."""
 
 from bisect import bisect_right
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +35,13 @@ class Hands(Dataset[dict[str, Any]]):
     """An item has `image` [3, H, W] and `matte` [1, H, W] in uint8, float32 labels and scores, and `TEXTS`."""
 
     def __init__(self, shards: list[Path]) -> None:
-        self.batches = [(shard, batch) for shard in shards for batch in range(_mapped(shard).num_record_batches)]
-        self.starts = [0, *accumulate(len(_mapped(shard).get_batch(batch)) for shard, batch in self.batches)]
+        self.batches: list[tuple[Path, int]] = []
+        self.starts = [0]
+        for shard in shards:
+            reader = _mapped(shard)
+            for number in range(reader.num_record_batches):
+                self.batches.append((shard, number))
+                self.starts.append(self.starts[-1] + len(reader.get_batch(number)))
 
     def __len__(self) -> int:
         return self.starts[-1]

@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from barehand.errors import BarehandError
 from barehand.names import checked_name
-from barehand.progress import progress
+from barehand.progress import counted
 from barehand.release.gates import require_publishable
 from barehand.release.manifest import MANIFEST, File, Manifest, verify
 from barehand.store.files import atomic
@@ -122,12 +122,9 @@ class Registry:
 
 def _transfer(label: str, files: list[File], move: Callable[[File], Result]) -> list[Result]:
     """Largest first, so that no long transfer is left to run alone. The first failure cancels those not yet begun."""
-    pool, results = ThreadPoolExecutor(TRANSFERS), []
+    pool = ThreadPoolExecutor(TRANSFERS)
     try:
-        with progress(label, len(files), "files") as bar:
-            for moved in as_completed(pool.submit(move, file) for file in sorted(files, key=lambda file: -file.bytes)):
-                results.append(moved.result())
-                bar.update()
+        moves = as_completed(pool.submit(move, file) for file in sorted(files, key=lambda file: -file.bytes))
+        return list(counted((moved.result() for moved in moves), label, "files", len(files)))
     finally:
         pool.shutdown(cancel_futures=True)
-    return results

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from barehand.store.shards import Row
+from barehand.threads import batched
 
 BATCH_ROWS = 64
 
@@ -18,9 +18,8 @@ class Spool:
     def __init__(self, path: Path, schema: pa.Schema, rows: Iterable[Row]) -> None:
         self.path = path
         self.count = 0
-        remaining = iter(rows)
         with pa.ipc.new_file(str(path), schema) as writer:
-            while batch := list(islice(remaining, BATCH_ROWS)):
+            for batch in batched(rows, BATCH_ROWS):
                 writer.write_batch(pa.RecordBatch.from_pylist(batch, schema))
                 self.count += len(batch)
 
