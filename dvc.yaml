@@ -60,9 +60,10 @@ stages:
     do:
       cmd: barehand stage crops
       deps: [
-        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/hand, pipeline/barehand/media,
-        pipeline/barehand/mocap, pipeline/barehand/sources, pipeline/barehand/stages/crops.py,
-        pipeline/barehand/stages/job.py, pipeline/barehand/store
+        "${item.path}", pipeline/barehand/config.py, pipeline/barehand/device.py, pipeline/barehand/hand,
+        pipeline/barehand/media, pipeline/barehand/mocap, pipeline/barehand/nets, pipeline/barehand/recovery,
+        pipeline/barehand/sources, pipeline/barehand/stages/crops.py, pipeline/barehand/stages/job.py,
+        pipeline/barehand/store, pipeline/barehand/threads.py, pipeline/barehand/train
       ]
       params: [crops, "sources.${key}.format"]
       outs: ["data/crops/${item.role}/${key}"]

@@ -29,7 +29,7 @@ from clips import film, motion
 from timing import Row, process_seconds, seconds
 
 FULL_HD = (1920, 1080)
-FRAMES = 150
+FRAMES, PHOTOS = 150, 50
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -38,6 +38,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     seen = list(islice((hand for hand in hands if find_hands(hand.decoded_image())), 2))
     yield from video(seen, scratch)
     yield photo(seen, scratch)
+    yield photos(seen, scratch)
 
 
 def crops(hands: list[Sample], scratch: Path) -> Iterator[Row]:
@@ -81,6 +82,14 @@ def photo(hands: list[Sample], scratch: Path) -> Row:
     baseline = median(process_seconds(sys.executable, "-c", "import torch") for _ in range(5))
     result = f"{ours / baseline:.2f} times the time"
     return Row("`recover`, one 1080p photo", f"{ours:.2f} s", f"`import torch`, {baseline:.2f} s", result, "1.5")
+
+
+def photos(hands: list[Sample], scratch: Path) -> Row:
+    (folder := scratch / "photos").mkdir()
+    for index in range(PHOTOS):
+        Image.fromarray(scene(hands, 5 * index)).save(folder / f"{index}.jpg", quality=92)
+    rate = PHOTOS / process_seconds("barehand", "recover", folder, scratch / "photos-out")
+    return Row(f"`recover`, {PHOTOS} photos of 1080p, two hands", f"{rate:.1f} /s", "", "with start-up")
 
 
 def scene(hands: list[Sample], frame: int) -> np.ndarray:

@@ -49,6 +49,22 @@ def test_lossless_video_changes_only_the_marker(tmp_path, name, codec, layout):
     np.testing.assert_array_equal(after[:, 70:], before[:, 70:])
 
 
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv410p", "yuv444p10le"])
+@pytest.mark.parametrize("height", [129, 130, 200])
+def test_an_edit_reaches_its_own_rows_wherever_they_are(tmp_path, layout, height):
+    def paint(shot):
+        edited = shot.rgb().copy()
+        edited[48:80] = edited[112:] = 200, 40, 40
+        shot.replace(edited)
+        return shot
+
+    source = write_video(tmp_path / "a.mkv", [np.full((height, 32, 3), GREY, np.uint8)], "ffv1", layout)
+    rewrite(source, tmp_path / "out.mkv", lambda shots: map(paint, shots), lossless=True)
+    before, after = (next(video.frames(path)).astype(int) for path in (source, tmp_path / "out.mkv"))
+    assert np.abs(after[np.r_[56:72, 120:height]] - [200, 40, 40]).max() <= 4
+    np.testing.assert_array_equal(after[np.r_[:40, 88:104]], before[np.r_[:40, 88:104]])
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_a_variable_rate_clip_keeps_its_timestamps_and_its_audio(tmp_path, name):
     def audio(path):
@@ -135,3 +151,8 @@ def test_steadying_damps_flicker_but_not_a_change_of_scene():
 
     assert np.abs(np.diff([blended(crop, n % 2) for n in range(20)][10:])).max() < 0.2
     assert blended(crop // 4, 0) < 0.01
+
+
+def test_a_guess_gives_way_to_a_track_that_sees_the_same_hand():
+    frames = [[hand_at(0)]] * 9 + [[hand_at(0), hand_at(10)]] + [[hand_at(10)]] * 9
+    assert [len(frame) for frame in link(frames)] == [1] * 9 + [2] + [1] * 9

@@ -13,7 +13,7 @@ import numpy as np
 
 from barehand.hand.camera import box_to_square
 from barehand.hand.detector_models import model_file
-from barehand.hand.skeleton import JOINTS, MARGIN, box_corners, hand_box, same_hand
+from barehand.hand.skeleton import JOINTS, MARGIN, box_corners, crop_holds, hand_box, same_hand
 
 PALM_SIZE, LANDMARK_SIZE = 192, 224
 MIN_PALM_SCORE, MIN_PRESENCE = 0.3, 0.5
@@ -30,19 +30,37 @@ ANCHORS = np.vstack(
 RIGID_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 
 
+class Sighting(NamedTuple):
+    keypoints: np.ndarray  # [21, 3]
+    window: np.ndarray  # through which they were seen
+    is_hidden: bool = False  # seen only once its markers were removed
+
+    @property
+    def box(self) -> np.ndarray:
+        return hand_box(self.keypoints)
+
+
 class Palm(NamedTuple):
     centre: np.ndarray
     up: np.ndarray  # a unit vector from the wrist to the middle knuckle
     width: float
 
-
-class Sighting(NamedTuple):
-    keypoints: np.ndarray  # [21, 3]
-    window: np.ndarray  # through which they were seen
+    def may_belong_to(self, hand: Sighting) -> bool:
+        *centre, size = hand.box
+        return self.width < size and np.abs(self.centre - centre).max() < size / 2
 
 
 def find_hands(image: np.ndarray) -> list[Sighting]:
-    return list(hands_at(image, find_palms(image)))
+    return distinct(hands_at(image, find_palms(image)))
+
+
+def distinct(hands: Iterable[Sighting]) -> list[Sighting]:
+    """Markers make the detector read one hand in several ways, and take its thumb for a small one."""
+    kept: list[Sighting] = []
+    for hand in sorted(hands, key=lambda hand: -hand.box[2]):
+        if not any(crop_holds(larger.box, hand.box) for larger in kept):
+            kept.append(hand)
+    return kept
 
 
 def nearest_hand(image: np.ndarray, box: np.ndarray) -> Sighting | None:
@@ -50,15 +68,15 @@ def nearest_hand(image: np.ndarray, box: np.ndarray) -> Sighting | None:
     windows = (box_to_square(box_corners(box), PALM_SIZE, MARGIN * room) for room in (1, ROOM))
     seen = {}
     for hand in hands_at(image, _palms_in(image, windows)):
-        seen[mismatch := np.abs(hand_box(hand.keypoints) - box).sum()] = hand
+        seen[mismatch := np.abs(hand.box - box).sum()] = hand
         if mismatch < box[2] / 2:
             break
     return seen[min(seen)] if seen else None
 
 
-def find_palms(image: np.ndarray) -> Iterator[Palm]:
+def find_palms(image: np.ndarray, min_score: float = MIN_PALM_SCORE) -> Iterator[Palm]:
     """The largest scale first. Many are the same hand's, and some are no hand's."""
-    return _palms_in(image, _windows(*image.shape[:2]))
+    return _palms_in(image, _windows(*image.shape[:2]), min_score)
 
 
 def hands_at(image: np.ndarray, palms: Iterable[Palm], known: Sequence[Sighting] = ()) -> Iterator[Sighting]:
@@ -92,12 +110,12 @@ def look(image: np.ndarray, window: np.ndarray) -> Sighting | None:
     return Sighting(np.column_stack([_back(points.reshape(JOINTS, 3)[:, :2], window), np.ones(JOINTS)]), window)
 
 
-def _palms_in(image: np.ndarray, windows: Iterable[np.ndarray]) -> Iterator[Palm]:
+def _palms_in(image: np.ndarray, windows: Iterable[np.ndarray], min_score: float = MIN_PALM_SCORE) -> Iterator[Palm]:
     for window in windows:
         outputs, logits = _PALMS(image, window)
         centres, sides = outputs[:, :2] + ANCHORS, outputs[:, 2:4]
         boxes = np.hstack([centres - sides / 2, sides])
-        for index in cv2.dnn.NMSBoxes(boxes, (1 + np.tanh(logits[:, 0] / 2)) / 2, MIN_PALM_SCORE, 0.3):
+        for index in cv2.dnn.NMSBoxes(boxes, (1 + np.tanh(logits[:, 0] / 2)) / 2, min_score, 0.3):
             wrist, knuckle, centre = _back(outputs[index].reshape(-1, 2)[[2, 4, 0]] + ANCHORS[index], window)
             yield Palm(centre, (knuckle - wrist) / np.linalg.norm(knuckle - wrist), sides[index].max() / window[0, 0])
 

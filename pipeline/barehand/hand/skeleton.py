@@ -45,6 +45,11 @@ def box_corners(box: np.ndarray) -> np.ndarray:
     return box[:2] + box[2] * np.array([[-0.5], [0.5]])
 
 
+def crop_holds(box: np.ndarray, other: np.ndarray) -> bool:
+    """Whether the crop around one `hand_box` takes in all of another."""
+    return 2 * np.abs(box[:2] - other[:2]).max() + other[2] <= MARGIN * box[2]
+
+
 def same_hand(a: np.ndarray, b: np.ndarray) -> bool:
     return keypoint_error(a[:, :2], b) < 0.25
 

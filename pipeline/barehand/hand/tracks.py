@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from barehand.hand.detector import Sighting
+from barehand.hand.skeleton import crop_holds
 
 MAX_GAP_FRAMES = 15
 HELD_FRAMES = 5  # a track is kept this long before its first sighting and after its last
@@ -19,7 +20,7 @@ class Located(NamedTuple):
     keypoints: np.ndarray | None = None
     track: int = 0
     markers: np.ndarray | None = None  # [M, 2] a take's, NaN in a gap
-    sighting: Sighting | None = None  # if the detector found it
+    sighting: Sighting | None = None  # if the detector found it in the image as it is
 
     @property
     def is_guessed(self) -> bool:
@@ -36,7 +37,13 @@ def link(frames: Sequence[Sequence[Located]]) -> list[list[Located]]:
         smooth = np.hstack([_smoothed(x, 1.5), _smoothed(y, 1.5), _smoothed(size, 4)])
         for frame, box in zip(span, smooth, strict=True):
             located[frame].append(track.get(frame, Located(box))._replace(box=box, track=number))
-    return [located[frame] for frame in range(len(frames))]
+    return [_without_idle_guesses(located[frame]) for frame in range(len(frames))]
+
+
+def _without_idle_guesses(hands: list[Located]) -> list[Located]:
+    """Where one track takes over from another, the old one would go on as a second hand."""
+    seen = [hand.box for hand in hands if not hand.is_guessed]
+    return [hand for hand in hands if not (hand.is_guessed and any(crop_holds(box, hand.box) for box in seen))]
 
 
 def _tracks(frames: Iterable[Sequence[Located]]) -> list[dict[int, Located]]:

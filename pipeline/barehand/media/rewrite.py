@@ -17,6 +17,7 @@ ENCODERS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
     **dict.fromkeys(["vp8", "vp9", "av1"], ("libvpx-vp9", {"crf": "18", "b": "0"}, {"lossless": "1"})),
     **{codec: (codec, {}, {}) for codec in ("ffv1", "ffvhuff", "huffyuv", "png", "rawvideo", "utvideo")},
 }
+BAND_ROWS = 64  # an edited frame is converted in bands, and only in those that changed
 COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 
 
@@ -30,17 +31,23 @@ class Shot:
     def rgb(self) -> np.ndarray:
         """As `video.frames` gives it."""
         if self._rgb is None:
-            rgb = self._colours.to_rgb(self.frame)
-            self._rgb = rgb.copy() if self.frame.format.name == "rgb24" else rgb  # or `replace` would change it
+            self._rgb = self._colours.to_rgb(self.frame)
         return self._rgb
 
     def replace(self, edited: np.ndarray) -> None:
         """A trip through RGB moves every sample a little, so only those are taken that the edit moved."""
-        before, after = (_samples(self._colours.from_rgb(rgb, self.frame)) for rgb in (self.rgb(), edited))
+        stored = [np.rot90(rgb, -self.frame.rotation // 90) for rgb in (self.rgb(), edited)]
         self.frame.make_writable()
-        for kept, old, new in zip(_samples(self.frame), before, after, strict=True):
-            width = min(kept.shape[1], new.shape[1])  # rows are padded, each frame's in its own way
-            np.copyto(kept[:, :width], new[:, :width], where=old[:, :width] != new[:, :width])
+        for top in range(0, self.frame.height, BAND_ROWS):
+            before, after = (np.ascontiguousarray(rgb[top : top + BAND_ROWS]) for rgb in stored)
+            if np.array_equal(before, after):
+                continue
+            coded = (self._colours.from_rgb(band, self.frame) for band in (before, after))
+            for plane, old, new in zip(_samples(self.frame), *map(_samples, coded), strict=True):
+                width = min(plane.shape[1], new.shape[1])  # rows are padded, each frame's in its own way
+                first = top // round(self.frame.height / len(plane))  # colour may have fewer rows
+                kept = plane[first : first + len(new), :width]
+                np.copyto(kept, new[:, :width], where=old[:, :width] != new[:, :width])
 
 
 def rewrite(path: Path, out: Path, edit: Callable[[Iterator[Shot]], Iterator[Shot]], lossless: bool) -> None:

@@ -78,12 +78,6 @@ def _frames_from(path: Path, first: int | None) -> Iterator[tuple[int, np.ndarra
                 yield frame.best_effort_timestamp, colours.to_rgb(frame)
 
 
-def frame_count(path: Path) -> int | None:
-    """As the header states it, if it does; good for a progress bar only."""
-    with opened(path) as (_, stream):
-        return stream.frames or None
-
-
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[Any, Any]]:
     try:
@@ -109,12 +103,13 @@ class Colours(threading.local):
     def to_rgb(self, frame: Any) -> np.ndarray:
         """Upright."""
         stored = self._forward.reformat(frame, format="rgb24", src_color_range=frame.color_range).to_ndarray()
-        return np.ascontiguousarray(np.rot90(stored, frame.rotation // 90))
+        # Always a copy. Holding FFmpeg's aligned blocks for some frames fragments the heap, by a gigabyte at 1080p.
+        return np.rot90(stored, frame.rotation // 90).copy()
 
     def from_rgb(self, rgb: np.ndarray, like: Any) -> Any:
-        """Turned and coded as the frame `like` is."""
-        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(np.rot90(rgb, -like.rotation // 90)), "rgb24")
+        """Coded as the frame `like` is."""
+        frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
         frame.colorspace = like.colorspace
         return self._backward.reformat(
-            frame, format=like.format, interpolation="AREA", dst_color_range=like.color_range
+            frame, format=like.format, interpolation="AREA", dst_color_range=like.color_range, threads=1
         )

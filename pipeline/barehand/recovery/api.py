@@ -1,6 +1,5 @@
 """`barehand.recover`, for images in memory."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +7,13 @@ import numpy as np
 from PIL import Image
 
 from barehand.config import MODES, Domain
-from barehand.device import pick_device
 from barehand.errors import BarehandError
 from barehand.hand.skeleton import JOINTS
 from barehand.media.patch import visible_rgb
 from barehand.media.photo import Photo
 from barehand.recovery.frame import patch_for, recovered_layers
 from barehand.recovery.locate import Locator, located
-from barehand.recovery.translators import CompactModel, model_folder
-
-
-@cache
-def _model(model: str | Path) -> CompactModel:
-    return CompactModel(model_folder(model), pick_device())
+from barehand.recovery.translators import kept_model
 
 
 def recover_image(image: Any, remove: Domain, model: str | Path, cropped: bool, keypoints: Any) -> Any:
@@ -33,11 +26,14 @@ def recover_image(image: Any, remove: Domain, model: str | Path, cropped: bool, 
             f"the image should be uint8 or uint16 [H, W] or [H, W, C], not {result.dtype} {result.shape}"
         )
 
-    rgb = visible_rgb(np.atleast_3d(result))
-    hands = Locator(cropped).in_photo(rgb) if keypoints is None else [located(hand, rgb) for hand in _hands(keypoints)]
+    rgb, network = visible_rgb(np.atleast_3d(result)), kept_model(model)
+    if keypoints is None:
+        hands = Locator(cropped).in_photo(network, rgb)
+    else:
+        hands = [located(hand, rgb) for hand in _hands(keypoints)]
     if not hands:
         raise BarehandError("no hand was found; pass keypoints, or cropped=True for a hand-centred crop")
-    patches = [patch_for(rgb, layer) for layer in recovered_layers(_model(model), rgb, hands, remove)]
+    patches = [patch_for(rgb, layer) for layer in recovered_layers(network, rgb, hands, remove)]
     for patch in filter(None, patches):
         patch.apply(np.atleast_3d(result))
     return result if photo is None else photo.to_image()

@@ -28,7 +28,7 @@ def hand_crops(source: Path, locator: Locator, model: CompactModel) -> Iterator[
     count = 0
     for name, file in media_in(source).items():
         try:
-            for image, hands in _frames(file, locator):
+            for image, hands in _frames(file, locator, model):
                 for hand in hands:
                     count += 1
                     yield _crop(f"{name}#{count}", image, hand, model)
@@ -39,12 +39,12 @@ def hand_crops(source: Path, locator: Locator, model: CompactModel) -> Iterator[
     notice(f"{count} hands in {source}")
 
 
-def _frames(file: Path, locator: Locator) -> Iterator[tuple[np.ndarray, list[Located]]]:
+def _frames(file: Path, locator: Locator, model: CompactModel) -> Iterator[tuple[np.ndarray, list[Located]]]:
     if not video.is_video(file):
         image = read_photo(file)
-        yield image, locator.in_photo(image, file)
+        yield image, locator.in_photo(model, image, file)
         return
-    hands = locator.in_video(file)
+    hands = locator.in_video(model, file)
     for number, image in enumerate(video.frames(file)):
         if number % (1 + len(hands) // MAX_FRAMES_A_VIDEO) == 0:
             yield image, hands[number]

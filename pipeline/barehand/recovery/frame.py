@@ -73,7 +73,7 @@ def patch_for(image: np.ndarray, layer: Layer) -> Patch | None:
 
 def _premultiplied(crop: np.ndarray, output: np.ndarray, matte: np.ndarray) -> np.ndarray:
     kept = cv2.multiply(crop, cv2.merge([~matte] * 3), scale=1 / 255, dtype=cv2.CV_32F)
-    return cv2.merge([output - kept, matte / np.float32(255)])
+    return cv2.merge([cv2.subtract(output, kept, dtype=cv2.CV_32F), matte / np.float32(255)])
 
 
 def _borrowed_detail(image: np.ndarray, matte: np.ndarray, scale: float) -> np.ndarray:

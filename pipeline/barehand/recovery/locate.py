@@ -1,16 +1,15 @@
 """Where the hands are: by the user's keypoints, by the detector, or because each image is already a crop."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from barehand.errors import BarehandError
-from barehand.hand import detector
-from barehand.hand.skeleton import corner_box, hand_box, labelled, same_hand
+from barehand.hand.detector import Sighting
+from barehand.hand.skeleton import corner_box, hand_box, labelled
 from barehand.hand.tracks import Located, link
 from barehand.media import video
 from barehand.mocap.alignment import Alignment
@@ -18,16 +17,16 @@ from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
 from barehand.mocap.takes import TAKE_SUFFIXES, read_take
 from barehand.progress import counted
 from barehand.recovery.frame import whole_image
+from barehand.recovery.search import Search
+from barehand.recovery.translators import CompactModel
 from barehand.store.files import sha256
 from barehand.store.tree import find_files
-from barehand.threads import side_by_side
 
 if TYPE_CHECKING:  # slow to import, and most runs need neither
     from barehand.mocap.projection import Capture
     from barehand.recovery.keypoints import GivenKeypoints
 
 UNSHIFTED = Alignment()
-SEARCH_EVERY_FRAMES = 8  # in between, known hands are followed, and lost ones looked for
 
 
 @dataclass(frozen=True)
@@ -61,51 +60,34 @@ class Locator:
         capture = Capture(read_take(keypoints), read_cameras(files), alignment)
         return cls(cropped, capture=capture, hashes=[sha256(file) for file in (keypoints, *files)])
 
-    def in_photo(self, image: np.ndarray, path: Path = Path()) -> list[Located]:
+    def in_photo(self, model: CompactModel, image: np.ndarray, path: Path = Path()) -> list[Located]:
         if self.cropped:
             return [whole_image(image)]
         if self.capture:
             raise BarehandError("a take locates hands only in video, whose frames have times")
         if self.given:
             return [located(hand, image) for hand in self.given.hands(path).get(0, [])]
-        return list(map(_sighted, detector.find_hands(image)))
+        return list(map(_sighted, Search(model).photo(image)))
 
-    def in_video(self, path: Path) -> list[list[Located]]:
+    def in_video(self, model: CompactModel, path: Path) -> list[list[Located]]:
         """The hands of every frame."""
         if self.capture:
             _, marked = self.capture.hands_in(video.list_frames(path))
             return link([[Located(corner_box(h.box), markers=h.markers[:, :2]) for h in hands] for hands in marked])
-        frames = counted(video.frames(path), f"finding hands in {path.name}", "frames", video.frame_count(path))
-        if self.cropped:
-            return [[whole_image(image)] for image in frames]
+        count = len(video.list_frames(path))
         if not self.given:
-            return link([list(map(_sighted, hands)) for hands in _tracked(frames)])
-        given, count = self.given.hands(path), sum(1 for _ in frames)
+            frames = counted(video.frames(path), f"finding hands in {path.name}", "frames", count)
+            if self.cropped:
+                return [[whole_image(image)] for image in frames]
+            return link([list(map(_sighted, hands)) for hands in Search(model).video(frames)])
+        given = self.given.hands(path)
         if strays := given.keys() - range(count):
             raise BarehandError(f"there are keypoints for frame {max(strays)}, but its frames are 0 to {count - 1}")
         return link([[Located(hand_box(hand), hand) for hand in given.get(number, [])] for number in range(count)])
 
 
-def _tracked(frames: Iterable[np.ndarray]) -> Iterator[list[detector.Sighting]]:
-    """Following needs the frames in turn. A search for palms does not, so it is made ahead, on other cores."""
-
-    def with_palms(numbered: tuple[int, np.ndarray]) -> tuple[np.ndarray, list[detector.Palm] | None]:
-        number, image = numbered
-        return image, None if number % SEARCH_EVERY_FRAMES else list(detector.find_palms(image))
-
-    previous: list[detector.Sighting] = []
-    for image, palms in side_by_side(with_palms, enumerate(frames), ahead=SEARCH_EVERY_FRAMES):
-        hands: list[detector.Sighting] = []
-        for hand in (detector.follow(image, earlier.keypoints) for earlier in previous):
-            if hand and not any(same_hand(hand.keypoints, other.keypoints) for other in hands):
-                hands.append(hand)
-        new = detector.hands_at(image, detector.find_palms(image) if palms is None else palms, hands)
-        previous = [*hands, *islice(new, len(previous) - len(hands) if palms is None else None)]
-        yield previous
-
-
-def _sighted(hand: detector.Sighting) -> Located:
-    return Located(hand_box(hand.keypoints), hand.keypoints, sighting=hand)
+def _sighted(hand: Sighting) -> Located:
+    return Located(hand.box, hand.keypoints, sighting=None if hand.is_hidden else hand)
 
 
 def located(keypoints: np.ndarray, image: np.ndarray) -> Located:

@@ -11,7 +11,7 @@ import numpy as np
 from barehand.config import Domain
 from barehand.errors import BarehandError
 from barehand.hand.tracks import Located
-from barehand.media.patch import Patch
+from barehand.media.patch import visible_rgb
 from barehand.media.photo import PhotoFile
 from barehand.media.rewrite import Shot, rewrite
 from barehand.media.video import is_video
@@ -33,7 +33,6 @@ class Retouched(NamedTuple):
 
     before: np.ndarray
     after: np.ndarray
-    patches: list[Patch]
     most_changed: Located | None
     finding: Finding
 
@@ -71,16 +70,14 @@ class Session:
 
     def _photo(self, source: Path, target: Path, outcome: Outcome) -> None:
         photo = PhotoFile(source)
-        image = photo.rgb()
-        frame = self._retouched(image, self._layers(image, self.locator.in_photo(image, source)))
-        outcome.add(frame)
-        for patch in frame.patches:
-            patch.apply(photo.upright)
-        if frame.patches:
+        image = photo.rgb().copy()
+        hands = self.locator.in_photo(next(self.models), image, source)
+        outcome.add(frame := self._retouched(image, self._layers(image, hands), photo.upright))
+        if frame.most_changed:
             photo.save(target)
 
     def _video(self, source: Path, target: Path, outcome: Outcome) -> None:
-        hands, steadier = self.locator.in_video(source), Steadier()
+        hands, steadier = self.locator.in_video(next(self.models), source), Steadier()
         if not hands:
             raise BarehandError("it has no frames")
 
@@ -89,8 +86,8 @@ class Session:
 
         def finish(drafted: tuple[Shot, list[Layer]]) -> tuple[Shot, Retouched]:
             shot, layers = drafted
-            frame = self._retouched(shot.rgb(), layers)
-            if frame.patches:
+            frame = self._retouched(shot.rgb(), layers, shot.rgb().copy())
+            if frame.most_changed:
                 shot.replace(frame.after)
             return shot, frame
 
@@ -107,11 +104,12 @@ class Session:
     def _layers(self, image: np.ndarray, hands: Sequence[Located]) -> list[Layer]:
         return recovered_layers(next(self.models), image, hands, self.remove)
 
-    def _retouched(self, image: np.ndarray, layers: Sequence[Layer]) -> Retouched:
+    def _retouched(self, image: np.ndarray, layers: Sequence[Layer], pixels: np.ndarray) -> Retouched:
+        """`pixels`, which show as `image`, are changed in place."""
         patches = [(layer, patch) for layer in layers if (patch := patch_for(image, layer))]
-        after = image.copy() if patches else image
         for _, patch in patches:
-            patch.apply(after)
+            patch.apply(pixels)
+        after = visible_rgb(pixels)
 
         hands, changed = [layer.hand for layer in layers], [layer for layer, _ in patches]
         measured = (keypoint_drift(image, after, layer.hand) for layer in changed if self.measure_drift)
@@ -124,4 +122,4 @@ class Session:
         reasons = doubt(share, any(seen.is_doubtful for seen in drifts), smallest, is_guessed)
         area = sum(int(np.count_nonzero(patch.matte)) for _, patch in patches)
         finding = Finding(0, len(hands), area, share, drift, reasons)
-        return Retouched(image, after, [patch for _, patch in patches], most_changed and most_changed.hand, finding)
+        return Retouched(image, after, most_changed and most_changed.hand, finding)

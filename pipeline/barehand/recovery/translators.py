@@ -1,6 +1,7 @@
 """Trained translators behind one interface."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 import torch
 
 from barehand.config import MODES, Domain
-from barehand.device import has_bfloat16, mixed_precision
+from barehand.device import has_bfloat16, mixed_precision, pick_device
 from barehand.nets.compact import FindAndPaint
 from barehand.nets.one_pass import CompactTranslator
 from barehand.nets.tensors import to_pictures, to_tensor
@@ -58,6 +59,12 @@ class CompactModel:
         for painted, matte, result in zip(to_pictures(recovery.image), mattes, results, strict=True):
             cv2.copyTo(painted, matte, result)
         return results, mattes
+
+
+@cache
+def kept_model(model: str | Path, device: str = "auto") -> CompactModel:
+    """Loaded once a process."""
+    return CompactModel(model_folder(model), pick_device(device))
 
 
 def _hint(markers: np.ndarray, size: int) -> np.ndarray:

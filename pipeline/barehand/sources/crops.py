@@ -1,14 +1,16 @@
 """A source's table of crops, and its table of rejects."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from barehand.config import Crops
 from barehand.errors import BarehandError
-from barehand.hand.detector import find_hands
+from barehand.hand.detector import Sighting, find_hands
 from barehand.media.video import Frame
 from barehand.progress import notice
 from barehand.sources.crop import crop
@@ -16,16 +18,23 @@ from barehand.sources.sample import REJECT_SCHEMA, SCHEMA, Reject, Sample
 from barehand.store.parallel import Workers, map_shards
 from barehand.store.shards import count_rows, read_rows, rows_per_shard, shard_paths, shards_in, write_shard
 
+Find = Callable[[np.ndarray], list[Sighting]]  # the hands in a frame that has no labels
+
 
 def write_crops(
-    listed: Sequence[Sample | Reject], root: Path, settings: Crops, out: Path, workers: Workers = 0
+    listed: Sequence[Sample | Reject],
+    root: Path,
+    settings: Crops,
+    out: Path,
+    workers: Workers = 0,
+    find: Find = find_hands,
 ) -> None:
     """Every listed hand ends up in a shard of `out` or in one of `out/rejects`."""
     rows = rows_per_shard(settings.size)
     # A job holds names and not `root`, all of which would have to travel to a cluster with it.
     named = [(entry, _file_name(entry, root)) for entry in listed]
     jobs = [named[start : start + rows] for start in range(0, len(named), rows)]
-    map_shards(partial(_crop_shard, settings), jobs, shard_paths(out, len(jobs)), "crops", workers)
+    map_shards(partial(_crop_shard, settings, find), jobs, shard_paths(out, len(jobs)), "crops", workers)
 
     rejects = read_rejects(out)
     if not rejects and not count_rows(shards_in(out)):
@@ -61,9 +70,11 @@ def read_rejects(table: Path) -> list[Reject]:
     return [Reject(**row) for row in read_rows(shards_in(table / "rejects"))]
 
 
-def crops_or_rejects(listed: Sample | Reject, root: Path, size: int, margin: float) -> list[Sample | Reject]:
-    """One result; or for a frame without labels, one for each hand that the detector finds, which may be none."""
-    return _cropped(listed, _file_name(listed, root), size, margin)
+def crops_or_rejects(
+    listed: Sample | Reject, root: Path, size: int, margin: float, find: Find = find_hands
+) -> list[Sample | Reject]:
+    """One result; or for a frame without labels, one for each hand that is found, which may be none."""
+    return _cropped(listed, _file_name(listed, root), size, margin, find)
 
 
 def _file_name(listed: Sample | Reject, root: Path) -> str:
@@ -73,23 +84,24 @@ def _file_name(listed: Sample | Reject, root: Path) -> str:
     return file.relative_to(root if root.is_dir() else root.parent).as_posix()
 
 
-def _cropped(listed: Sample | Reject, file: str, size: int, margin: float) -> list[Sample | Reject]:
+def _cropped(listed: Sample | Reject, file: str, size: int, margin: float, find: Find) -> list[Sample | Reject]:
     if isinstance(listed, Reject):
         return [listed]
     try:
-        hands = _detected(listed) if listed.estimated == "keypoints" else [listed]
+        hands = _detected(listed, find) if listed.estimated == "keypoints" else [listed]
         return [crop(hand, size, margin) for hand in hands]
     except (BarehandError, OSError) as error:
         return [Reject(listed.id, file, str(error))]
 
 
-def _detected(frame: Sample) -> list[Sample]:
-    hands = find_hands(cast(Frame, frame.image).rgb())
+def _detected(frame: Sample, find: Find) -> list[Sample]:
+    hands = find(cast(Frame, frame.image).rgb())
     return [replace(frame, id=f"{frame.id}#{index}", keypoints=hand.keypoints) for index, hand in enumerate(hands)]
 
 
-def _crop_shard(settings: Crops, named: Sequence[tuple[Sample | Reject, str]], shard: Path) -> None:
-    results = [result for entry, file in named for result in _cropped(entry, file, settings.size, settings.margin)]
+def _crop_shard(settings: Crops, find: Find, named: Sequence[tuple[Sample | Reject, str]], shard: Path) -> None:
+    cropped = partial(_cropped, size=settings.size, margin=settings.margin, find=find)
+    results = [result for entry, file in named for result in cropped(entry, file)]
     rejects = (result._asdict() for result in results if isinstance(result, Reject))
     write_shard(shard.parent / "rejects" / shard.name, REJECT_SCHEMA, rejects)
     write_samples(shard, (result for result in results if isinstance(result, Sample)))

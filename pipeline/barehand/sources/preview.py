@@ -10,7 +10,7 @@ import numpy as np
 from barehand.config import Domain
 from barehand.hand.skeleton import BONES, MARGIN
 from barehand.media.sheets import contact_sheet
-from barehand.sources.crops import crops_or_rejects
+from barehand.sources.crops import Find, crops_or_rejects
 from barehand.sources.sample import Reject, Sample
 
 TILE, COLUMNS, ROWS = 192, 6, 4
@@ -37,10 +37,10 @@ def describe(listed: Sequence[Sample | Reject], domain: Domain) -> list[str]:
     return lines
 
 
-def skeleton_sheet(listed: Sequence[Sample | Reject], root: Path) -> tuple[np.ndarray | None, list[Reject]]:
+def skeleton_sheet(listed: Sequence[Sample | Reject], root: Path, find: Find) -> tuple[np.ndarray | None, list[Reject]]:
     """Crops from all over the source, from a red thumb to a purple little finger; and those that failed."""
     chosen = listed[:: 1 + (len(listed) - 1) // (COLUMNS * ROWS)]
-    results = [result for entry in chosen for result in crops_or_rejects(entry, root, TILE, MARGIN)]
+    results = [result for entry in chosen for result in crops_or_rejects(entry, root, TILE, MARGIN, find)]
     tiles = [_drawn(result) for result in results if isinstance(result, Sample)]
     tiles += [np.zeros((TILE, TILE, 3), np.uint8)] * (-len(tiles) % COLUMNS)
     rows = [tiles[start : start + COLUMNS] for start in range(0, len(tiles), COLUMNS)]

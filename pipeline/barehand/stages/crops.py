@@ -1,3 +1,4 @@
+from barehand.recovery.shipped_search import find_marked_hands
 from barehand.sources.crops import write_crops
 from barehand.sources.readers import read_source
 from barehand.stages.job import Job
@@ -7,4 +8,5 @@ from barehand.store.remote import MIRRORS, local_copy
 def run(job: Job) -> None:
     source = job.params.sources[job.key]
     root = local_copy(source.path, MIRRORS / job.key)
-    write_crops(read_source(root, job.key, source.format), root, job.params.crops, job.out, job.workers)
+    listed = read_source(root, job.key, source.format)
+    write_crops(listed, root, job.params.crops, job.out, job.workers, find_marked_hands)

@@ -1,16 +1,9 @@
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
-from barehand.device import pick_device
-from barehand.recovery.translators import CompactModel
+from barehand.recovery.translators import kept_model
 from barehand.stages.job import MODELS, Job
 from barehand.stages.translating import translate_sources
 
 
 def run(job: Job) -> None:
-    translate_sources(job, "compact", partial(_model, MODELS / "compact", job.params.runtime.device))
-
-
-@cache
-def _model(folder: Path, device: str) -> CompactModel:
-    return CompactModel(folder, pick_device(device))
+    translate_sources(job, "compact", partial(kept_model, MODELS / "compact", job.params.runtime.device))

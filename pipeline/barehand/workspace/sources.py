@@ -8,6 +8,7 @@ from barehand.config import Domain, Role, Source
 from barehand.errors import BarehandError
 from barehand.media.images import encode_png
 from barehand.names import checked_name
+from barehand.recovery.shipped_search import find_marked_hands
 from barehand.release.gates import is_open
 from barehand.sources.preview import describe, skeleton_sheet
 from barehand.sources.readers import READERS, read_source, recognise
@@ -33,7 +34,7 @@ def add_source(
     root = local_copy(location, MIRRORS / name)
     layout = layout or recognise(root)
     listed = read_source(root, name, layout)
-    sheet, failed = skeleton_sheet(listed, root)
+    sheet, failed = skeleton_sheet(listed, root, find_marked_hands)
     if sheet is None:
         cause = f"{failed[0].file}: {failed[0].reason}" if failed else "no hand was found"
         raise BarehandError(f"none of the images that were tried in {location} is usable; {cause}")
