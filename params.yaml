@@ -70,8 +70,8 @@ compact:  # the default translator
   schedule:
     steps: 400
     batch: 12
-    optimiser: muon  # or adam, the paper's, which needs several times the steps
-    learning_rate: 0.001
+    optimiser: adam  # from scratch, take muon at ten times this rate: it needs far fewer steps
+    learning_rate: 0.0002
     anneal: true  # warm up, then decay to 0
     ema: 0.99  # decay of the average of weights that is kept
     checkpoint_steps: 250

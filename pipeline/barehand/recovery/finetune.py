@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from barehand.config import DOMAINS, Compact, Domain
+from barehand.config import DOMAINS, Compact, Domain, Schedule
 from barehand.hand.open_hand import open_hand_folder
 from barehand.recovery.translators import CompactModel, compact_network
 from barehand.render.photo_sets import render_table
@@ -61,6 +61,6 @@ def _seen_markers(model: CompactModel, marked: Pool) -> tuple[list[np.ndarray], 
 
 
 def finetune_settings(lab: Compact, steps: int) -> Compact:
-    """Gentler steps than the lab profile's, and more of each batch for the real footage."""
-    schedule = replace(lab.schedule, steps=steps, batch=6, learning_rate=1e-4, ema=0.99, checkpoint_steps=100)
+    """Short and gentle, with more of each batch for the real footage than the lab profile gives it."""
+    schedule = Schedule(steps, 6, "muon", learning_rate=1e-4, anneal=True, ema=0.99, checkpoint_steps=100)
     return replace(lab, objects=0.1, schedule=schedule, dad=replace(lab.dad, judged=2, adversarial=0.005))

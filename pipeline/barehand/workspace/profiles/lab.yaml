@@ -7,6 +7,6 @@ domains: {test_share: 0.1}
 renders: {train: 500, test: 50}
 compact:
   rendered: 0.12
-  schedule: {steps: 1000, learning_rate: 0.0002}
+  schedule: {steps: 1000, learning_rate: 0.00006}
 paper: {structures: []}
 release: {name: hands}

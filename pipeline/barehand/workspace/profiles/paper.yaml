@@ -11,7 +11,7 @@ compact:
   width: 32
   rendered: 0.12
   dad: {judged: 4, discriminator_width: 32}
-  schedule: {steps: 100000, batch: 16, learning_rate: 0.002, ema: 0.999, checkpoint_steps: 1000}
+  schedule: {steps: 100000, batch: 16, optimiser: muon, learning_rate: 0.002, ema: 0.999, checkpoint_steps: 1000}
 # The paper gives neither its widths nor its numbers of steps; those are ours.
 paper:
   backbone: vit_base_patch16_224.dino
