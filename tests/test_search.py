@@ -6,7 +6,8 @@ import pytest
 
 from barehand.hand.detector import Sighting, distinct, find_hands
 from barehand.hand.skeleton import hand_box
-from barehand.recovery.search import SEARCH_EVERY_FRAMES, Search
+from barehand.recovery.following import SEARCH_EVERY_FRAMES, hands_in_frames
+from barehand.recovery.search import Search
 from barehand.recovery.translators import kept_model
 from barehand.render.backgrounds import background
 from barehand.render.photos import render_photos
@@ -52,7 +53,7 @@ def test_no_hand_is_invented(search):
 @pytest.mark.parametrize("entry", [1, SEARCH_EVERY_FRAMES + 1])
 def test_a_hand_that_enters_between_searches_is_found_from_its_first_frame(search, hidden, entry):
     image = hidden[0].decoded_image()
-    found = search.video([np.zeros_like(image)] * entry + [image] * (SEARCH_EVERY_FRAMES + 4 - entry))
+    found = hands_in_frames(search, [np.zeros_like(image)] * entry + [image] * (SEARCH_EVERY_FRAMES + 4 - entry))
     assert not any(found[:entry]) and all(is_only(hidden[0], hands) for hands in found[entry:])
 
 

@@ -17,6 +17,7 @@ from barehand.hand.skeleton import JOINTS, MARGIN, box_corners, crop_holds, hand
 
 PALM_SIZE, LANDMARK_SIZE = 192, 224
 MIN_PALM_SCORE, MIN_PRESENCE = 0.3, 0.5
+SURE_PRESENCE = 0.7  # for a hand where none was expected. Most that fall short of it are things in the room
 ROOM = 1.7  # around a hand that fills its picture
 SMALLEST_TILE = 400  # pixels; a palm must be about a twentieth of a tile to be seen
 TILE_LEVELS = 2
@@ -33,6 +34,7 @@ RIGID_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 class Sighting(NamedTuple):
     keypoints: np.ndarray  # [21, 3]
     window: np.ndarray  # through which they were seen
+    presence: float = 1  # how sure the model is that they are a hand's
     is_hidden: bool = False  # seen only once its markers were removed
 
     @property
@@ -51,7 +53,11 @@ class Palm(NamedTuple):
 
 
 def find_hands(image: np.ndarray) -> list[Sighting]:
-    return distinct(hands_at(image, find_palms(image)))
+    return distinct(filter(is_sure, hands_at(image, find_palms(image))))
+
+
+def is_sure(hand: Sighting) -> bool:
+    return hand.presence >= SURE_PRESENCE
 
 
 def distinct(hands: Iterable[Sighting]) -> list[Sighting]:
@@ -107,7 +113,8 @@ def look(image: np.ndarray, window: np.ndarray) -> Sighting | None:
     points, presence, *_ = _LANDMARKS(image, window)
     if presence.item() < MIN_PRESENCE:
         return None
-    return Sighting(np.column_stack([_back(points.reshape(JOINTS, 3)[:, :2], window), np.ones(JOINTS)]), window)
+    keypoints = np.column_stack([_back(points.reshape(JOINTS, 3)[:, :2], window), np.ones(JOINTS)])
+    return Sighting(keypoints, window, presence.item())
 
 
 def _palms_in(image: np.ndarray, windows: Iterable[np.ndarray], min_score: float = MIN_PALM_SCORE) -> Iterator[Palm]:

@@ -16,6 +16,7 @@ from barehand.mocap.alignment import Alignment
 from barehand.mocap.calibration import CALIBRATION_SUFFIXES, read_cameras
 from barehand.mocap.takes import TAKE_SUFFIXES, read_take
 from barehand.progress import counted
+from barehand.recovery.following import hands_in_frames
 from barehand.recovery.frame import whole_image
 from barehand.recovery.search import Search
 from barehand.recovery.translators import CompactModel
@@ -79,7 +80,7 @@ class Locator:
             frames = counted(video.frames(path), f"finding hands in {path.name}", "frames", count)
             if self.cropped:
                 return [[whole_image(image)] for image in frames]
-            return link([list(map(_sighted, hands)) for hands in Search(model).video(frames)])
+            return link([list(map(_sighted, hands)) for hands in hands_in_frames(Search(model), frames)])
         given = self.given.hands(path)
         if strays := given.keys() - range(count):
             raise BarehandError(f"there are keypoints for frame {max(strays)}, but its frames are 0 to {count - 1}")

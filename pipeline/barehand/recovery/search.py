@@ -1,9 +1,8 @@
 """Finding marked hands. Markers hide about half of them from the detector, so it is also shown recovered views."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from math import sqrt
 from typing import NamedTuple
 
@@ -16,12 +15,11 @@ from barehand.hand.detector import Palm, Sighting, distinct
 from barehand.hand.skeleton import box_corners, moved_keypoints
 from barehand.media.warp import warp
 from barehand.recovery.translators import CompactModel
-from barehand.threads import one_core, side_by_side
+from barehand.threads import one_core
 
 # The whole image is recovered at two sizes, as roots of its area: one for hands that fill it, one for distant ones.
 NEAR_OVERVIEW, FAR_OVERVIEW = 256, 704
 MIN_OVERVIEW_SCORE = 0.15  # low, since an overview is rough, and close-ups check each palm
-SEARCH_EVERY_FRAMES = 16
 
 Look = Callable[[np.ndarray, np.ndarray], Sighting | None]  # given a view, and the [2, 3] map from the image to it
 
@@ -36,34 +34,23 @@ class Search:
     model: CompactModel
 
     def photo(self, image: np.ndarray) -> list[Sighting]:
-        return self._hands_at(image, self._leads(image), [])
+        return self.hands_at(image, self.leads(image), [])
 
-    def video(self, frames: Iterable[np.ndarray]) -> list[list[Sighting]]:
-        """Each frame's hands. Some frames are searched, on other cores; from those, hands are followed both ways."""
-
-        def with_leads(frame: tuple[np.ndarray, bool]) -> tuple[np.ndarray, Leads | None]:
-            image, is_due = frame
-            return image, self._leads(image) if is_due else None
-
-        found: list[list[Sighting]] = []
-        recent: deque[np.ndarray] = deque(maxlen=SEARCH_EVERY_FRAMES)
-        for image, leads in side_by_side(with_leads, _due(frames), ahead=SEARCH_EVERY_FRAMES):
-            previous = found[-1] if found else []
-            hands = followed = distinct(filter(None, (self._follow(image, hand) for hand in previous)))
-            if leads or len(followed) < len(previous):
-                hands = self._hands_at(image, leads or self._leads(image), followed)
-            for hand in hands:
-                if not _is_among(hand, followed):
-                    self._trace_back(hand, zip(reversed(recent), reversed(found), strict=False))
-            found.append(hands)
-            recent.append(image)
-        return found
-
-    def _leads(self, image: np.ndarray) -> Leads:
+    def leads(self, image: np.ndarray) -> Leads:
         side = sqrt(image.shape[0] * image.shape[1])
         sizes = [NEAR_OVERVIEW, min(side, FAR_OVERVIEW)] if side > 1.5 * NEAR_OVERVIEW else [NEAR_OVERVIEW]
         hidden = [palm for size in sizes for palm in self._palms_in_overview(image, size / side)]
         return Leads(list(detector.find_palms(image)), hidden)
+
+    def hands_at(self, image: np.ndarray, leads: Leads, known: list[Sighting]) -> list[Sighting]:
+        hands = [*known, *filter(detector.is_sure, detector.hands_at(image, leads.in_image, known))]
+        for palm in leads.in_overviews:
+            if not any(map(palm.may_belong_to, hands)) and (hand := self._hidden_hand(image, palm)):
+                hands.append(hand)
+        return distinct(hands)
+
+    def follow(self, image: np.ndarray, hand: Sighting) -> Sighting | None:
+        return detector.follow(image, hand.keypoints) or self._follow_hidden(image, hand)
 
     def _palms_in_overview(self, image: np.ndarray, scale: float) -> Iterator[Palm]:
         width, height = np.ceil(scale * np.array(image.shape[1::-1])).astype(int)
@@ -71,13 +58,6 @@ class Search:
         overview, _ = self._recovered(cv2.copyMakeBorder(small, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT))
         for palm in detector.find_palms(overview, MIN_OVERVIEW_SCORE):
             yield Palm(palm.centre / scale, palm.up, palm.width / scale)
-
-    def _hands_at(self, image: np.ndarray, leads: Leads, known: list[Sighting]) -> list[Sighting]:
-        hands = [*known, *detector.hands_at(image, leads.in_image, known)]
-        for palm in leads.in_overviews:
-            if not any(map(palm.may_belong_to, hands)) and (hand := self._hidden_hand(image, palm)):
-                hands.append(hand)
-        return distinct(hands)
 
     def _hidden_hand(self, image: np.ndarray, palm: Palm) -> Sighting | None:
         """It must show in two close-ups, since in one the network may paint a hand where there is none."""
@@ -89,21 +69,11 @@ class Search:
         rough = self._in_close_up(image, np.append(palm.centre + 0.35 * palm.width * palm.up, 2 * palm.width), look)
         return rough and self._follow_hidden(image, rough)
 
-    def _follow(self, image: np.ndarray, hand: Sighting) -> Sighting | None:
-        return detector.follow(image, hand.keypoints) or self._follow_hidden(image, hand)
-
     def _follow_hidden(self, image: np.ndarray, hand: Sighting) -> Sighting | None:
         def look(view: np.ndarray, move: np.ndarray) -> Sighting | None:
             return detector.follow(view, moved_keypoints(hand.keypoints, move))
 
         return self._in_close_up(image, hand.box, look)
-
-    def _trace_back(self, hand: Sighting, earlier: Iterable[tuple[np.ndarray, list[Sighting]]]) -> None:
-        """Add it to earlier frames' hands, the latest first, until it is lost or known."""
-        for image, hands in earlier:
-            if not (seen := self._follow(image, hand)) or not _is_among(seen, merged := distinct([*hands, seen])):
-                break
-            hand, hands[:] = seen, merged
 
     def _in_close_up(self, image: np.ndarray, box: np.ndarray, look: Look) -> Sighting | None:
         """Where there is nothing to remove, nothing was hiding a hand."""
@@ -112,20 +82,9 @@ class Search:
         if not matte.any() or not (seen := look(view, move)):
             return None
         keypoints = moved_keypoints(seen.keypoints, cv2.invertAffineTransform(move))
-        return Sighting(keypoints, seen.window @ np.vstack([move, [0, 0, 1]]), is_hidden=True)
+        return Sighting(keypoints, seen.window @ np.vstack([move, [0, 0, 1]]), seen.presence, is_hidden=True)
 
     @one_core()
     def _recovered(self, view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (recovered,), (matte,) = self.model(view[None], "markers")
         return recovered, matte
-
-
-def _due(frames: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, bool]]:
-    """Each frame, and whether to search it. The last one is searched, or a hand that came late would be missed."""
-    following = pairwise(chain(frames, [np.empty(0)]))
-    for number, (image, after) in enumerate(following):
-        yield image, number % SEARCH_EVERY_FRAMES == 0 or not after.size
-
-
-def _is_among(hand: Sighting, hands: Iterable[Sighting]) -> bool:
-    return any(hand is other for other in hands)
