@@ -79,6 +79,36 @@ def test_a_variable_rate_clip_keeps_its_timestamps_and_its_audio(tmp_path, name)
     assert len(audio(source)) > 2 and audio(out) == audio(source)
 
 
+@pytest.mark.parametrize("b_frames", ["0", "3"])
+def test_h264_in_avi_keeps_its_frames_in_order_and_on_time(tmp_path, b_frames):
+    def dot_column(image):
+        return np.argmax(image[30, :, 0] > 200)
+
+    with av.open(str(source := tmp_path / "a.avi"), "w") as container:
+        stream = container.add_stream("libx264", 25, width=160, height=120, options={"bf": b_frames, "g": "12"})
+        for number in range(30):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(marked(), 3 * number, axis=1), "rgb24")))
+        container.mux(stream.encode())
+    backwards = [dot_column(frame.rgb()) for frame in reversed(video.list_frames(source))]
+    assert backwards[::-1] == pytest.approx(38 + 3 * np.arange(30), abs=1)
+
+    out, _ = recovered(source, lossless=False)
+    assert [(frame.pts, frame.seconds) for frame in video.list_frames(out)] == [(n, n / 25) for n in range(30)]
+    assert max(frame.max() for frame in video.frames(out)) < GREY + 50
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.avi", "rawvideo"), ("a.mov", "png")])
+def test_a_video_with_a_palette_becomes_rgb(tmp_path, name, codec):
+    palette = np.uint8([[255, level, level, level // 2 + 128] for level in range(256)])
+    with av.open(str(source := tmp_path / name), "w") as container:
+        stream = container.add_stream(codec, 25, width=160, height=120, pix_fmt="pal8")
+        container.mux(stream.encode(av.VideoFrame.from_ndarray((marked()[..., 0].copy(), palette), "pal8")))
+        container.mux(stream.encode())
+    before, after = (next(video.frames(path)) for path in (source, recovered(source)[0]))
+    assert before[..., 0].max() > 240 and after[..., 0].max() < GREY + 50
+    np.testing.assert_array_equal(after[:, 90:], before[:, 90:])
+
+
 @pytest.mark.parametrize("rotation", [90, 180, -90])
 def test_a_rotated_clip_reaches_the_model_upright_and_keeps_its_tag(tmp_path, rotation):
     upright = marked(128, 128)

@@ -8,7 +8,7 @@ from typing import Any
 import av
 import numpy as np
 
-from barehand.media.video import CONTAINERS, Colours, opened
+from barehand.media.video import CONTAINERS, Colours, decoded, opened
 
 # By the input's codec: the encoder, and its options for high quality and for none lost. Others become H.264.
 ENCODERS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
@@ -57,15 +57,16 @@ def rewrite(path: Path, out: Path, edit: Callable[[Iterator[Shot]], Iterator[Sho
         encoder, colours = _encoder_like(path, stream, output, lossless), Colours()
         copies = {audio.index: output.add_stream_from_template(audio) for audio in container.streams.audio}
 
-        def decoded() -> Iterator[Any]:
+        def video_packets() -> Iterator[Any]:
             for packet in container.demux(stream, *container.streams.audio):
                 if packet.stream is stream:
-                    yield from packet.decode()
+                    yield packet
                 elif packet.size:
                     packet.stream = copies[packet.stream.index]
                     output.mux(packet)
 
-        for shot in edit(Shot(number, frame, colours) for number, frame in enumerate(decoded())):
+        frames = (frame.reformat(format=_editable(frame.format)) for frame in decoded(video_packets()))
+        for shot in edit(Shot(number, frame, colours) for number, frame in enumerate(frames)):
             shot.frame.pict_type = av.video.frame.PictureType.NONE
             output.mux(encoder.encode(shot.frame))
         output.mux(encoder.encode())
@@ -74,14 +75,17 @@ def rewrite(path: Path, out: Path, edit: Callable[[Iterator[Shot]], Iterator[Sho
 def _encoder_like(path: Path, stream: Any, output: Any, lossless: bool) -> Any:
     source = stream.codec_context
     codec, lossy, exact = ENCODERS.get(source.codec.canonical_name, ENCODERS["h264"])
-    if codec == "libx264" and source.format.is_rgb:
+    if codec == "libx264" and (source.format.is_rgb or source.format.has_palette):
         codec = "libx264rgb"
     encoder = output.add_stream(codec, stream.guessed_rate, options=exact if lossless else lossy)
     encoder.thread_type = "AUTO"  # whole frames, so that it encodes while the next ones are recovered
     encoder.width, encoder.height = source.width, source.height
-    supported = [layout.name for layout in encoder.codec_context.codec.video_formats or [source.format]]
-    closest: Any = av.codec.find_best_pix_fmt_of_list(supported, source.pix_fmt)[0]
-    encoder.pix_fmt = source.pix_fmt if source.pix_fmt in supported else closest.name
+    wanted = _editable(source.format)
+    supported = [layout.name for layout in encoder.codec_context.codec.video_formats or []] or [wanted]
+    closest: Any = av.codec.find_best_pix_fmt_of_list(supported, wanted)[0]
+    encoder.pix_fmt = wanted if wanted in supported else closest.name
+    if output.format.name == "avi":
+        encoder.codec_context.max_b_frames = 0  # it cannot time frames that are stored out of order
     encoder.time_base = encoder.codec_context.time_base = stream.time_base
     encoder.codec_context.sample_aspect_ratio = stream.sample_aspect_ratio or Fraction(1)
     for tag in COLOUR_TAGS:
@@ -91,6 +95,11 @@ def _encoder_like(path: Path, stream: Any, output: Any, lossless: bool) -> Any:
         if matrix is not None:
             encoder.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
     return encoder
+
+
+def _editable(layout: Any) -> str:
+    """A palette has no room for new colours."""
+    return "bgr24" if layout.has_palette else layout.name
 
 
 def _samples(frame: Any) -> list[np.ndarray]:

@@ -1,7 +1,8 @@
 """Reading a video's frames, in turn or by their times."""
 
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path, PurePath
@@ -41,7 +42,7 @@ class Frame(NamedTuple):
 def list_frames(path: Path) -> list[Frame]:
     with opened(path) as (container, stream):
         packets = (packet for packet in container.demux(stream) if packet.size and not packet.is_discard)
-        stamps = sorted(packet.dts if packet.pts is None else packet.pts for packet in packets)
+        stamps = sorted(packet.dts if packet.pts is None or _is_untimed(stream) else packet.pts for packet in packets)
         return [Frame(path, pts, float((pts - stamps[0]) * stream.time_base)) for pts in stamps]
 
 
@@ -73,9 +74,25 @@ def _frames_from(path: Path, first: int | None) -> Iterator[tuple[int, np.ndarra
     with opened(path) as (container, stream):
         if first is not None:
             container.seek(first, stream=stream)
-        for frame in container.decode(stream):
-            if first is None or frame.best_effort_timestamp >= first:
-                yield frame.best_effort_timestamp, colours.to_rgb(frame)
+        for frame in decoded(container.demux(stream)):
+            if first is None or frame.pts >= first:
+                yield frame.pts, colours.to_rgb(frame)
+
+
+def decoded(packets: Iterable[Any]) -> Iterator[Any]:
+    """Their frames, each with the `pts` that `list_frames` gives it."""
+    places: deque[int] = deque()
+    for packet in packets:
+        if packet.size and _is_untimed(packet.stream):
+            places.append(packet.dts)
+        for frame in packet.decode():
+            frame.pts = places.popleft() if places else frame.best_effort_timestamp
+            yield frame
+
+
+def _is_untimed(stream: Any) -> bool:
+    """AVI stores only each packet's place. For these codecs, the times that FFmpeg guesses can run backwards."""
+    return stream.container.format.name == "avi" and stream.codec_context.name in ("h264", "hevc")
 
 
 @contextmanager
