@@ -79,6 +79,12 @@ def test_a_variable_rate_clip_keeps_its_timestamps_and_its_audio(tmp_path, name)
     assert len(audio(source)) > 2 and audio(out) == audio(source)
 
 
+def test_motion_jpeg_keeps_an_odd_size(tmp_path):
+    source = write_video(tmp_path / "a.avi", [marked(161, 121)], "mjpeg", "yuvj420p")
+    before, after = (next(video.frames(path)).astype(int) for path in (source, recovered(source)[0]))
+    assert after.shape == (121, 161, 3) and after.max() < GREY + 50 and np.abs(after - before)[:, 90:].max() <= 3
+
+
 @pytest.mark.parametrize("b_frames", ["0", "3"])
 def test_h264_in_avi_keeps_its_frames_in_order_and_on_time(tmp_path, b_frames):
     def dot_column(image):

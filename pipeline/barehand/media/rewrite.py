@@ -80,10 +80,7 @@ def _encoder_like(path: Path, stream: Any, output: Any, lossless: bool) -> Any:
     encoder = output.add_stream(codec, stream.guessed_rate, options=exact if lossless else lossy)
     encoder.thread_type = "AUTO"  # whole frames, so that it encodes while the next ones are recovered
     encoder.width, encoder.height = source.width, source.height
-    wanted = _editable(source.format)
-    supported = [layout.name for layout in encoder.codec_context.codec.video_formats or []] or [wanted]
-    closest: Any = av.codec.find_best_pix_fmt_of_list(supported, wanted)[0]
-    encoder.pix_fmt = wanted if wanted in supported else closest.name
+    encoder.pix_fmt = _layout_for(encoder.codec_context.codec, source)
     if output.format.name == "avi":
         encoder.codec_context.max_b_frames = 0  # it cannot time frames that are stored out of order
     encoder.time_base = encoder.codec_context.time_base = stream.time_base
@@ -95,6 +92,16 @@ def _encoder_like(path: Path, stream: Any, output: Any, lossless: bool) -> Any:
         if matrix is not None:
             encoder.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
     return encoder
+
+
+def _layout_for(codec: Any, source: Any) -> str:
+    """The source's, or the closest that the encoder takes."""
+    layouts, wanted = codec.video_formats or [], _editable(source.format)
+    if codec.name == "libx264" and (source.width % 2 or source.height % 2):  # it cannot halve an odd side's colour
+        layouts = [layout for layout in layouts if layout.chroma_width(2) == 2]
+    supported = [layout.name for layout in layouts] or [wanted]
+    closest: Any = av.codec.find_best_pix_fmt_of_list(supported, wanted)[0]
+    return wanted if wanted in supported else closest.name
 
 
 def _editable(layout: Any) -> str:
