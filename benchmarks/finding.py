@@ -1,4 +1,4 @@
-"""How many marked hands `recover` finds, beside the detector alone, on sources that nothing was tuned to.
+"""How many marked hands `recover` finds, beside the detector alone, on hands that nothing was tuned to.
 
 python benchmarks/finding.py HANDS
 

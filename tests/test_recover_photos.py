@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+from dataclasses import replace
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ from barehand.errors import BarehandError
 from barehand.recovery.batch import recover_files
 from barehand.recovery.locate import Locator
 from barehand.report.findings import write_findings
-from footage import GREY, marked, session
+from footage import GREY, WhiteOut, marked, session
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -33,6 +35,15 @@ def test_lossless_formats_change_only_the_reported_pixels(tmp_path, name, option
     assert image.format == Image.open(tmp_path / name).format and after.max() < GREY + 30
     assert (before == 255).all(axis=2).sum() <= changed.sum() <= outcome.findings[0].changed_pixels
     assert not changed[:, 420:].any() and not changed[290:].any()
+
+
+def test_devices_take_photos_in_turn(tmp_path):
+    Image.fromarray(marked()).save(tmp_path / "a.png")
+    models = WhiteOut(), WhiteOut()
+    worker = replace(session(), models=cycle(models))
+    for _ in models:
+        worker.recover(tmp_path / "a.png", tmp_path / "out")
+    assert [len(model.seen) for model in models] == [1, 1]
 
 
 def test_a_large_hands_new_skin_has_the_grain_of_the_old(tmp_path):

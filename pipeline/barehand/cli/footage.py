@@ -79,16 +79,15 @@ def finetune(
     keypoints: Keypoints = None,
 ) -> None:
     """Adapt a model to your own marked footage. Run it again to resume."""
-    from barehand.device import pick_device
     from barehand.recovery import finetune
     from barehand.recovery.footage_crops import hand_crops
     from barehand.recovery.locate import Locator
-    from barehand.recovery.translators import CompactModel, model_folder
+    from barehand.recovery.translators import kept_model
     from barehand.store.scratch import new_folder
     from barehand.workspace.create import profile_params
     from barehand.workspace.params import checked_params
 
-    start = CompactModel(model_folder(model), pick_device())
+    start = kept_model(model)
     settings = finetune.finetune_settings(checked_params(profile_params("lab")).compact, steps)
     marked = hand_crops(source, Locator.of(cropped, keypoints), start)
     bare_crops = hand_crops(bare, Locator(), start) if bare else None

@@ -51,7 +51,7 @@ def _frames(file: Path, locator: Locator, model: CompactModel) -> Iterator[tuple
 
 
 def _crop(name: str, image: np.ndarray, hand: Located, model: CompactModel) -> Sample:
-    size, move = model.size, to_crop(hand, model.size, model.margin)
+    size, move = model.size, to_crop(hand.box, model.size, model.margin)
     keypoints = None if hand.keypoints is None else moved_keypoints(hand.keypoints, move)
     geometry = {"size": size, "affine": cv2.invertAffineTransform(move), "photo_size": image.shape[1::-1]}
     return Sample(name, "own", encode_png(cut(image, move, size)), keypoints=keypoints, **geometry)

@@ -36,14 +36,14 @@ def whole_image(image: np.ndarray) -> Located:
     return Located(np.array([(width - 1) / 2, (height - 1) / 2, max(width, height) / MARGIN]))
 
 
-def to_crop(hand: Located, size: int, margin: float = MARGIN) -> np.ndarray:
-    return box_to_square(box_corners(hand.box), size, margin)
+def to_crop(box: np.ndarray, size: int, margin: float = MARGIN) -> np.ndarray:
+    return box_to_square(box_corners(box), size, margin)
 
 
 def recovered_layers(model: CompactModel, image: np.ndarray, hands: Sequence[Located], remove: Domain) -> list[Layer]:
     if not hands:
         return []
-    moves = [to_crop(hand, model.size, model.margin) for hand in hands]
+    moves = [to_crop(hand.box, model.size, model.margin) for hand in hands]
     crops = np.stack([warp(image, move, model.size) for move in moves])
     markers = [
         np.empty((0, 2)) if hand.markers is None else hand.markers * move[0, 0] + move[:, 2]

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from barehand.hand import detector
-from barehand.hand.camera import box_to_square
 from barehand.hand.detector import Palm, Sighting, distinct
-from barehand.hand.skeleton import box_corners, moved_keypoints
+from barehand.hand.skeleton import moved_keypoints
 from barehand.media.warp import warp
+from barehand.recovery.frame import to_crop
 from barehand.recovery.translators import CompactModel
 from barehand.threads import one_core
 
@@ -77,7 +77,7 @@ class Search:
 
     def _in_close_up(self, image: np.ndarray, box: np.ndarray, look: Look) -> Sighting | None:
         """Where there is nothing to remove, nothing was hiding a hand."""
-        move = box_to_square(box_corners(box), self.model.size, self.model.margin)
+        move = to_crop(box, self.model.size, self.model.margin)
         view, matte = self._recovered(warp(image, move, self.model.size))
         if not matte.any() or not (seen := look(view, move)):
             return None

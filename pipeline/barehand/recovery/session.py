@@ -47,7 +47,7 @@ class Outcome:
         finding = frame.finding._replace(frame=len(self.findings))
         self.findings.append(finding)
         if frame.most_changed and (self.worst is None or finding.badness > self.worst.badness):
-            move = to_crop(frame.most_changed, THUMBNAIL)
+            move = to_crop(frame.most_changed.box, THUMBNAIL)
             pair = [warp(picture, move, THUMBNAIL) for picture in (frame.before, frame.after)]
             self.worst, self.before_and_after = finding, np.hstack(pair)
 
@@ -69,10 +69,10 @@ class Session:
         return outcome
 
     def _photo(self, source: Path, target: Path, outcome: Outcome) -> None:
-        photo = PhotoFile(source)
+        photo, model = PhotoFile(source), next(self.models)
         image = photo.rgb().copy()
-        hands = self.locator.in_photo(next(self.models), image, source)
-        outcome.add(frame := self._retouched(image, self._layers(image, hands), photo.upright))
+        layers = recovered_layers(model, image, self.locator.in_photo(model, image, source), self.remove)
+        outcome.add(frame := self._retouched(image, layers, photo.upright))
         if frame.most_changed:
             photo.save(target)
 
@@ -82,7 +82,7 @@ class Session:
             raise BarehandError("it has no frames")
 
         def draft(shot: Shot) -> tuple[Shot, list[Layer]]:
-            return shot, self._layers(shot.rgb(), hands[shot.number])
+            return shot, recovered_layers(next(self.models), shot.rgb(), hands[shot.number], self.remove)
 
         def finish(drafted: tuple[Shot, list[Layer]]) -> tuple[Shot, Retouched]:
             shot, layers = drafted
@@ -100,9 +100,6 @@ class Session:
                 yield shot
 
         rewrite(source, target, edit, self.lossless)
-
-    def _layers(self, image: np.ndarray, hands: Sequence[Located]) -> list[Layer]:
-        return recovered_layers(next(self.models), image, hands, self.remove)
 
     def _retouched(self, image: np.ndarray, layers: Sequence[Layer], pixels: np.ndarray) -> Retouched:
         """`pixels`, which show as `image`, are changed in place."""
