@@ -20,7 +20,7 @@ sources:
   demo-session: {path: data/photos/session, domain: markers, role: translate, format: take, licence: CC0-1.0}
 
 # Your own hand data, all optional: `mano: {path: FOLDER, uv: OBJ_IN_IT}`, `poses: {path: FOLDER}`,
-# `scans: {path: FOLDER}`. Without MANO, an openly licensed hand is used.
+# `scans: {path: FOLDER}`, `objects: {path: FOLDER}`. Without MANO, an openly licensed hand is used.
 hand_files: {}
 
 # How many photos to render into data/photos, to stand in for real sources. A session has that many from each camera.

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1] / "model"))
+
 from barehand.paper.saliency import SaliencyNet
 from barehand.paper.scores import HeldOut
 from barehand.sources.cropping import crop
@@ -18,18 +20,31 @@ from barehand.train.device import pick_device
 from barehand.train.weights import load_network
 from barehand.workspace.create import create, overlaid
 from barehand.workspace.documents import read_yaml, write_yaml
+from cutouts import TRAINING_OBJECTS, photos_of_objects, write_cutouts
 from green_screen import composite
 
 SOURCES = {"bare/hagrid": "bare", "bare/asl": "bare", "bare/ti1k": "bare", "occluded/cartons": "objects"}
+TEST_SOURCES = {"bare/rooms": "bare", "marked/rings": "markers", "marked/gloves": "markers"}
+# The shipped model has seen the training sources, so no part of them is tested on.
+PARAMS = {"domains": {"test_share": 0.0}, "hand_files": {"objects": {"path": "objects"}}}
 
 
 def set_up(hands: Path, workspace: Path) -> None:
-    create(workspace, "lab")
-    params = workspace / "params.yaml"
-    write_yaml(overlaid(read_yaml(params), read_yaml(Path(__file__).with_suffix(".yaml"))), params)
-    keyed = composite(hands / "bare/green-screen", hands / "backgrounds", False, workspace / "green-screen")
-    for path, domain in {keyed: "bare", **{hands / name: domain for name, domain in SOURCES.items()}}.items():
-        subprocess.run(["barehand", "add-source", path.name, path, "--domain", domain], cwd=workspace, check=True)
+    def add(path: Path, domain: str, role: str) -> None:
+        command = ["barehand", "add-source", path.name, path, "--domain", domain, "--role", role]
+        subprocess.run(command, cwd=workspace, check=True)
+
+    create(workspace, "study")
+    write_yaml(overlaid(read_yaml(workspace / "params.yaml"), PARAMS), workspace / "params.yaml")
+    write_cutouts(workspace / "objects", photos_of_objects(hands, TRAINING_OBJECTS))
+    add(
+        composite(hands / "bare/green-screen", hands / "backgrounds", False, workspace / "green-screen"),
+        "bare",
+        "train",
+    )
+    for role, sources in {"train": SOURCES, "test": TEST_SOURCES}.items():
+        for name, domain in sources.items():
+            add(hands / name, domain, role)
 
 
 def green_screen_iou(hands: Path, workspace: Path) -> None:

@@ -1,4 +1,4 @@
-"""The shipped model's training set: bare hands, real markers, rooms and renders, less what is held out."""
+"""The shipped model's training set: bare hands, real markers, rooms, renders and objects, less what is held out."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,6 +23,7 @@ from barehand.recovery.frame import to_crop
 from barehand.sources.cropping import crop
 from barehand.sources.readers import read_source
 from barehand.train.device import to_pictures, to_tensor
+from cutouts import TRAINING_OBJECTS, photos_of_objects, write_cutouts
 from labels import HELD_OUT, TRAINING_LABELS, is_held_out, is_ringed, is_test_palm, read_labels, with_frames
 
 RENDERS = {"bare": 100, "markers": 600, "objects": 400}
@@ -54,6 +55,7 @@ def write_training_set(hands: Path, work: Path, inpainter: FindAndPaint) -> None
     with resumable(work / "set", work / "unfinished", "set") as built:
         for name, samples in tables.items():
             write_samples(built / f"{name}.parquet", side_by_side(_packed, samples))
+        write_cutouts(built / "objects", photos_of_objects(hands, TRAINING_OBJECTS))
 
 
 def _domain(sample: Sample) -> str:

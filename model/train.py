@@ -20,6 +20,8 @@ from barehand.compact.network import FindAndPaint
 from barehand.compact.objective import CompactObjective
 from barehand.compact.training import compact_batches, typical_crops
 from barehand.config import Compact, Dad, Partner, Schedule
+from barehand.degrade.canvas import RealGear
+from barehand.degrade.objects import read_cutouts
 from barehand.hand.sample import Sample
 from barehand.media.images import encode_png
 from barehand.models import SHIPPED, WEIGHTS
@@ -54,7 +56,7 @@ SHIPPED_ROUNDS = [
 ]
 FURTHER = replace(
     SETTINGS,
-    objects=0.12,
+    objects=0.16,
     rendered=0.1,
     untouched=0.27,
     partner=replace(SETTINGS.partner, markers=MARKERS | {"beads": 0.27, "balls": 0.16, "gloves": 0.15, "rings": 0.2}),
@@ -108,6 +110,7 @@ def _pools(work: Path) -> Pools:
         photos={domain: pool.decoded() for domain, pool in spooled.photos.items()},
         renders={domain: pool.decoded() for domain, pool in spooled.renders.items()},
         rooms=[room.decoded_image() for room in table("rooms")],
+        real=RealGear(cutouts=read_cutouts(work / "set/objects")),
         labelled=Pool(work / "labelled.arrow", table("labelled")).decoded(),
     )
 

@@ -15,7 +15,7 @@ from barehand.compact.network import FindAndPaint
 from barehand.compact.objective import CompactObjective, matte_target, mirrored, overlap_loss, presence_loss
 from barehand.compact.training import compact_batches, typical_crops
 from barehand.degrade.augment import moved
-from barehand.degrade.canvas import Canvas
+from barehand.degrade.canvas import Canvas, RealGear
 from barehand.degrade.example import Example
 from barehand.degrade.markers import transplanted_beads
 from barehand.degrade.partner import degraded
@@ -132,7 +132,7 @@ def test_an_outline_is_nearer_the_truth_than_the_skeletons(studio):
 def test_synthetic_markers_take_a_labs_own_colours(demo, renders):
     partner, green = replace(demo.compact.partner, markers={"stickers": 1}), np.array([0.0, 1, 0])
     marked = [
-        degraded(Example.from_sample(sample), "markers", partner, rng_for(sample.id), [green])
+        degraded(Example.from_sample(sample), "markers", partner, rng_for(sample.id), RealGear([green]))
         for sample in renders["bare"]
     ]
     colours = np.concatenate([example.image[example.cover == 255] for example in marked])

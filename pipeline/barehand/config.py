@@ -10,7 +10,7 @@ from annotated_types import Ge, Gt, Interval, MinLen, MultipleOf
 
 Domain = Literal["bare", "markers", "objects"]
 Role = Literal["train", "test", "translate"]
-Profile = Literal["demo", "lab", "paper"]
+Profile = Literal["demo", "lab", "study", "paper"]
 TokenLoss = Literal["squared", "cross_entropy"]
 Backend = Literal["numba", "pyrender"]
 Structure = Literal["normal", "depth", "iuv"]
@@ -215,7 +215,7 @@ class Params(Section):
     runtime: Runtime
     publish_to: str
     sources: dict[str, Source]
-    hand_files: dict[Literal["mano", "poses", "scans"], HandFile]
+    hand_files: dict[Literal["mano", "poses", "scans", "objects"], HandFile]
     photos: dict[Literal[Domain, "session"], Count]
     crops: Crops
     domains: Domains

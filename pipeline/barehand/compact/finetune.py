@@ -123,7 +123,7 @@ def _scores(model: Model, held_out: list[Sample], batches: DadBatches) -> dict[s
 
     marked, bare = of("markers", is_own=True), of("bare", is_own=True) or of("bare", is_own=False)
     dressed = [
-        degraded(hand, "markers", batches.partner, rng_for(n), batches.pools.pigments) for n, hand in enumerate(bare)
+        degraded(hand, "markers", batches.partner, rng_for(n), batches.pools.real) for n, hand in enumerate(bare)
     ]
     decibels = np.mean([psnr(recovered(hand.image), hand.bare, hand.inside) for hand in dressed])
     unharmed = sum(psnr(recovered(hand.image), hand.image, hand.inside) >= UNHARMED_DB for hand in bare)

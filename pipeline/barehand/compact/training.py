@@ -32,7 +32,8 @@ def suited_to_own_gear(batches: DadBatches, start: FindAndPaint) -> DadBatches:
         areas.append(len(found) / (len(image) / start.config["margin"]) ** 2)
     chances, gloved = batches.partner.markers, float(np.mean(np.array(areas) > GLOVE_AREA))
     partner = replace(batches.partner, markers=chances | {"gloves": max(chances.get("gloves", 0), 0.7 * gloved)})
-    return replace(batches, pools=replace(batches.pools, pigments=pigments), partner=partner)
+    pools = replace(batches.pools, real=batches.pools.real._replace(pigments=pigments))
+    return replace(batches, pools=pools, partner=partner)
 
 
 def typical_crops(batches: DadBatches) -> list[np.ndarray]:

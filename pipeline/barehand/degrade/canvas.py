@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,14 +15,23 @@ PALM_PART = 1
 SUBPIXEL_BITS = 4
 
 
+class RealGear(NamedTuple):
+    """What is known of the things that real hands wear and hold."""
+
+    pigments: Sequence[np.ndarray] = ()  # RGB in [0, 1]: the colours of a lab's own markers
+    cutouts: Sequence[np.ndarray] = ()  # [H, W, 4]: objects that were cut out of photos
+
+
+NOTHING_REAL = RealGear()
+
+
 class Canvas:
     """Shapes are [S, S] uint8 masks. Colours are RGB floats in [0, 1]: one, or one for each pixel."""
 
     def __init__(
-        self, example: Example, rng: np.random.Generator, widen: float = 1, pigments: Sequence[np.ndarray] = ()
+        self, example: Example, rng: np.random.Generator, widen: float = 1, real: RealGear = NOTHING_REAL
     ) -> None:
-        """`pigments` are the colours of a lab's own markers, if they are known."""
-        self.pigments = pigments
+        self.pigments, self.cutouts = real
         self.example = example
         self.rng = rng
         self.size = len(example.image)

@@ -1,9 +1,9 @@
-"""What else hands wear and hold: rings, tape, paint, wired rigs, gloves and objects."""
+"""What else hands wear: rings, tape, paint, wired rigs and gloves."""
 
 import cv2
 import numpy as np
 
-from barehand.degrade.canvas import PALM_PART, Canvas, ellipse, fill, stroke
+from barehand.degrade.canvas import Canvas, ellipse, fill, stroke
 from barehand.degrade.materials import material, noise, pigment, relief, skin_likeness
 from barehand.hand.skeleton import FINGERS
 from barehand.media.drawing import smooth_path
@@ -166,20 +166,3 @@ def _folds(canvas: Canvas) -> np.ndarray:
     smooth = cv2.GaussianBlur(grey * weight, (0, 0), sigma) / cv2.GaussianBlur(weight, (0, 0), sigma)
     shade = ((smooth + 8) / np.float32(cv2.mean(grey, hand)[0] + 8)).clip(0, 1.5) ** np.float32(rng.uniform(0.3, 1.4))
     return shade * (1 + np.float32(rng.uniform(0, 0.08)) * noise(canvas, canvas.finger * rng.uniform(0.2, 0.8)))
-
-
-def held_object(canvas: Canvas) -> None:
-    """A held object: in front of the palm, and behind some of the fingers."""
-    rng, finger, parts = canvas.rng, canvas.finger, canvas.example.parts
-    centre = canvas.joints[[4, 8, 9, 12]].mean(axis=0) + rng.normal(0, 0.7 * finger, 2)
-    sides, degrees = finger * np.array([rng.uniform(1.3, 4), rng.uniform(2.5, 8)]), rng.uniform(0, 180)
-    shape = canvas.blank()
-    if rng.random() < 0.4:
-        ellipse(shape, centre, sides, degrees)
-    else:
-        fill(shape, cv2.boxPoints((tuple(centre), tuple(sides), degrees)))
-    lit = relief(
-        canvas, shape, material(canvas, patterned=0.7), sides.min() * rng.uniform(0.05, 0.5), rng.uniform(0, 0.5)
-    )
-    fingers_in_front = np.isin((parts + 1) // 3, 1 + np.flatnonzero(rng.random(5) < 0.4)) & (parts > PALM_PART)
-    canvas.lay(np.where(fingers_in_front, 0, shape), lit, lift=0.2 * finger)

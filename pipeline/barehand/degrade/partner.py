@@ -1,6 +1,6 @@
 """Eq C.1: the partner domain, made by degrading bare hands. App C's own four marks are flat colour."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -8,9 +8,10 @@ import numpy as np
 
 from barehand.config import Domain, Partner
 from barehand.degrade import gear, markers
-from barehand.degrade.canvas import Canvas, ellipse, fill, stroke
+from barehand.degrade.canvas import NOTHING_REAL, Canvas, RealGear, ellipse, fill, stroke
 from barehand.degrade.example import Example
 from barehand.degrade.materials import material
+from barehand.degrade.objects import held_object
 from barehand.hand.skeleton import BONES
 
 
@@ -67,15 +68,15 @@ MARKERS: dict[str, Callable[[Canvas], None]] = {
 
 
 def degraded(
-    example: Example, mode: Domain, settings: Partner, rng: np.random.Generator, pigments: Sequence[np.ndarray] = ()
+    example: Example, mode: Domain, settings: Partner, rng: np.random.Generator, real: RealGear = NOTHING_REAL
 ) -> Example:
     """The hand with at least one kind of marker, or with an object."""
-    canvas = Canvas(example, rng, settings.widen, pigments)
+    canvas = Canvas(example, rng, settings.widen, real)
     if mode == "markers":
         for name in _pick(settings.markers, rng):
             MARKERS[name](canvas)
-    elif settings.lifelike:
-        gear.held_object(canvas)
+    elif settings.lifelike or real.cutouts:
+        held_object(canvas)
     else:
         regions(canvas, reach=2.2)
     return replace(example, image=canvas.image, cover=canvas.cover)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from barehand.degrade.canvas import Canvas, ellipse, stroke
+from barehand.degrade.canvas import Canvas, RealGear, ellipse, stroke
 from barehand.degrade.example import Example
-from barehand.degrade.gear import held_object
 from barehand.degrade.markers import balls, beads, stickers
 from barehand.degrade.materials import material, pigment, relief, skin_likeness
+from barehand.degrade.objects import held_object
 from barehand.hand.skeleton import FINGERS
 from barehand.media.drawing import smooth_path
 
@@ -28,9 +28,9 @@ def darker_skin(example: Example, rng: np.random.Generator) -> Example:
     return replace(example, image=image, bare=image)
 
 
-def decoys(example: Example, rng: np.random.Generator, may_hold: bool) -> Example:
+def decoys(example: Example, rng: np.random.Generator, may_hold: bool, real: RealGear) -> Example:
     """What belongs to the person or to the room and, if it is to stay, a held object."""
-    canvas, hand = Canvas(example, rng), example.hand
+    canvas, hand = Canvas(example, rng, real=RealGear(cutouts=real.cutouts)), example.hand
     for add, chance in {moles: 0.3, _polish: 0.07, _watch: 0.12, _sleeve: 0.2, _markers_in_the_room: 0.2}.items():
         if rng.random() < chance:
             add(canvas)

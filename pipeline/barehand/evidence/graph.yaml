@@ -15,7 +15,7 @@ stages:
   rival:
     foreach: ${rivals}
     do:
-      deps: [data/crops/train, data/domains, data/fits, data/renders, data/evidence/marked/table]
+      deps: [data/crops/train, data/domains, data/fits, data/hand, data/renders, data/evidence/marked/table]
       params: [seed, compact, evidence/params.yaml: [budget, "rivals.${key}"]]
       outs: ["data/evidence/rivals/${key}"]
 
@@ -23,15 +23,15 @@ stages:
     foreach: ${chains}
     do:
       deps: [
-        data/crops/train, data/domains, data/fits, data/renders, data/evidence/marked/table, "${item}/saliency",
-        "${item}/patch_saliency", "${item}/sketcher_finetune"
+        data/crops/train, data/domains, data/fits, data/hand, data/renders, data/evidence/marked/table,
+        "${item}/saliency", "${item}/patch_saliency", "${item}/sketcher_finetune"
       ]
       params: [seed, paper.backbone, translator, evidence/params.yaml: [budget]]
       outs: ["data/evidence/rivals/${key}"]
 
   outputs:
-    deps: [data/evidence/inputs, data/evidence/rivals, "${model}", evidence/outside]
-    params: [evidence/params.yaml: [budget.removes, rivals, chains]]
+    deps: [data/evidence/inputs, data/evidence/rivals, data/hand, "${model}", evidence/outside]
+    params: [fit, evidence/params.yaml: [budget.removes, rivals, chains]]
     outs: [data/evidence/outputs]
 
   table_1:

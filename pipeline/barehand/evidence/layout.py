@@ -21,7 +21,7 @@ CASES, EMBEDDING, SWEEP = "cases.json", "t-sne.png", "gamma.png"  # in the table
 # The held-out bare hands with synthetic markers, and the held-out hands of the two marked domains.
 SYNTHETIC = "synthetic"
 SETS: dict[str, Domain] = {SYNTHETIC: "markers", "markers": "markers", "objects": "objects"}
-INPUT, FLOOR, TELEA, OURS = "input", "floor", "telea", "compact-full"
+INPUT, FLOOR, TELEA, DIFF_RENDER, OURS = "input", "floor", "telea", "diff-render", "compact-full"
 # What the pose network is trained on. The bare photos are the marked ones' twins.
 POSE_TABLES = {
     "marked": MARKED / "pose",
@@ -29,7 +29,7 @@ POSE_TABLES = {
     "released": RECOVERED / "released",
     "bare": MARKED / "pose",
 }
-UNPAIRED = ("cyclegan", "cut")
+UNPAIRED = ("cyclegan", "ganerated", "h-gan", "uag", "cut")
 
 
 def input_sets() -> dict[str, list[Sample]]:

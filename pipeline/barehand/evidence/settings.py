@@ -8,12 +8,13 @@ from annotated_types import Ge, Gt, Interval, MinLen
 
 from barehand.config import Count, ImageSize, Schedule, Section, Share, Width
 from barehand.errors import BarehandError, checked_name
+from barehand.evidence.layout import UNPAIRED
 from barehand.workspace.documents import checked, errors_in, read_yaml
 from barehand.workspace.params import marker_problems
 
 FOLDER = Path("evidence")
 SETTINGS = FOLDER / "params.yaml"
-KNOWN_RIVALS = ("cyclegan", "cut", "syn-pix2pix", "compact")
+KNOWN_RIVALS = (*UNPAIRED, "syn-pix2pix", "compact")
 
 
 @dataclass(frozen=True)

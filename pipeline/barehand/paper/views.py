@@ -7,6 +7,7 @@ import numpy as np
 
 from barehand.config import MODES, Domain, Partner
 from barehand.degrade.augment import blurred
+from barehand.degrade.canvas import NOTHING_REAL, RealGear
 from barehand.degrade.partner import degraded
 from barehand.train.batches import Arrays, stacked
 from barehand.train.pools import Pool
@@ -24,6 +25,7 @@ class Views:
     groups: Sequence[Mapping[Domain, Pool]]
     partner: Partner
     batch: int
+    real: RealGear = NOTHING_REAL
 
     def __call__(self, rng: np.random.Generator) -> Arrays:
         groups = [group for group in self.groups if any(map(len, group.values()))]
@@ -35,7 +37,7 @@ class Views:
         example = pools[domain].draw(rng)
         if domain == "bare" and rng.random() < DEGRADED_SHARE:
             domain = MODES[rng.integers(len(MODES))]
-            example = degraded(example, domain, self.partner, rng)
+            example = degraded(example, domain, self.partner, rng, self.real)
         example = blurred(example, rng)
         visible = np.minimum(example.hand, ~example.cover) if domain == "objects" else example.hand
         return {"image": example.image, "structure": example.structure, "inside": example.inside, "visible": visible}

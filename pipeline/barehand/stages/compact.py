@@ -16,7 +16,7 @@ from barehand.metrics.paired import gain_on_twins
 from barehand.models import model_folder
 from barehand.sources.domains import catalogue
 from barehand.train.pools import Pools
-from barehand.train.stage import renders, trained
+from barehand.train.stage import real_objects, renders, trained
 
 
 def run_compact(job: Job) -> None:
@@ -27,7 +27,7 @@ def run_compact(job: Job) -> None:
         )
     start = load_model(model_folder(settings.start)) if settings.start else None
     drawn = (replace(sample, domain=domain) for domain in DOMAINS for sample in renders(domain, "train"))
-    batches = compact_batches(Pools.spooled(job.scratch, _photos(job), drawn), settings)
+    batches = compact_batches(Pools.spooled(job.scratch, _photos(job), drawn, real_objects(job)), settings)
     batches = suited_to_own_gear(batches, start) if start else batches
     objective = trained(
         job, lambda: CompactObjective(settings, crops.size, crops.margin, start), batches, settings.schedule

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from barehand.config import HandFile
+from barehand.degrade.objects import convert_cutouts
 from barehand.execute.job import Job
 from barehand.mesh.arrays import HandArrays, side_path
 from barehand.mesh.mano import load_mano, read_archives
@@ -25,6 +26,8 @@ def run_hand_files(job: Job) -> None:
             arrays.save(side_path(job.out, side))
     elif job.key == "poses":
         np.save(job.out / "poses.npy", read_archives(Path(files["poses"].path), _mano(files["mano"])))
+    elif job.key == "objects":
+        convert_cutouts(Path(files["objects"].path), job.out)
     else:
         convert_scans(Path(files["scans"].path), job.out)
 

@@ -31,6 +31,7 @@ from barehand.train.pairs import DadBatches
 from barehand.train.stage import (
     SamplesOf,
     device_of,
+    real_objects,
     renders,
     spooled,
     trained,
@@ -61,7 +62,7 @@ def repeating(job: Job, make_batch: MakeBatch) -> MakeBatch:
 
 def views(job: Job, batch: int, groups: dict[str, SamplesOf], usable: Callable[[Sample, Domain], bool]) -> Views:
     pools = [spooled(job, name, samples_of, structure_of(job), usable) for name, samples_of in groups.items()]
-    return Views(pools, job.params.paper.partner, batch)
+    return Views(pools, job.params.paper.partner, batch, real_objects(job))
 
 
 def labelled_views(job: Job, batch: int) -> MakeBatch:
@@ -144,7 +145,7 @@ def run_sketcher_finetune(job: Job) -> None:
 def run_translator(job: Job) -> None:
     settings, modules = job.params.translator, chain(job)
     batches = DadBatches(
-        training_pools(job),
+        training_pools(job, training_photos(job)),
         job.params.paper.partner,
         pairs=settings.schedule.batch,
         judged=settings.schedule.batch if settings.paradigm == "cycle" else settings.dad.judged,

@@ -58,7 +58,7 @@ class DadBatches:
             example = darker_skin(example, rng)
         if rng.random() < ELSEWHERE_SHARE:
             example = elsewhere(example, self._backdrop(len(example.image), rng), rng)
-        return decoys(example, rng, may_hold=mode == "markers")
+        return decoys(example, rng, may_hold=mode == "markers", real=self.pools.real)
 
     def _backdrop(self, size: int, rng: np.random.Generator) -> np.ndarray:
         if not self.pools.rooms or rng.random() < 0.5:
@@ -67,7 +67,7 @@ class DadBatches:
         return warp(room, random_move(rng, size), size, extend=True)
 
     def _partner(self, mode: Domain, rng: np.random.Generator) -> Example:
-        return degraded(self._bare(mode, rng), mode, self.partner, rng, self.pools.pigments)
+        return degraded(self._bare(mode, rng), mode, self.partner, rng, self.pools.real)
 
     def _any_pair(self, mode: Domain, rng: np.random.Generator) -> Example:
         if self.pools.labelled and mode == "markers" and rng.random() < LABELLED_SHARE:

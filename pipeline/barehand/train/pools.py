@@ -9,6 +9,7 @@ import numpy as np
 
 from barehand.config import DOMAINS, Domain, Structure
 from barehand.degrade.augment import moved, random_move
+from barehand.degrade.canvas import NOTHING_REAL, RealGear
 from barehand.degrade.example import Example
 from barehand.hand.sample import SCHEMA, Sample
 from barehand.hardware import side_by_side
@@ -54,14 +55,16 @@ class Pools:
     photos: dict[Domain, Pool]  # the training split of the user's sources; any but bare may be empty
     renders: dict[Domain, Pool]  # with twins and true structure
     rooms: Sequence[np.ndarray] = ()  # pictures without hands, of the crops' size
-    pigments: Sequence[np.ndarray] = ()  # RGB in [0, 1]: colours that the real markers have
+    real: RealGear = NOTHING_REAL
     labelled: Pool | None = None  # photos of real markers, with their cover and an inpainted twin
 
     @classmethod
-    def spooled(cls, work: Path, photos: Iterable[Sample], renders: Iterable[Sample]) -> "Pools":
+    def spooled(
+        cls, work: Path, photos: Iterable[Sample], renders: Iterable[Sample], real: RealGear = NOTHING_REAL
+    ) -> "Pools":
         """Each sample names its domain. Without photos of bare hands, rendered ones stand in."""
         own, drawn = _by_domain(work / "photos", photos), _by_domain(work / "renders", renders)
-        return cls(own if len(own["bare"]) else own | {"bare": drawn["bare"]}, drawn)
+        return cls(own if len(own["bare"]) else own | {"bare": drawn["bare"]}, drawn, real=real)
 
     def photos_or_renders(self, domain: Domain) -> Pool:
         return self.photos[domain] if len(self.photos[domain]) else self.renders[domain]

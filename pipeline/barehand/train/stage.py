@@ -10,7 +10,9 @@ import numpy as np
 import torch
 
 from barehand.config import DOMAINS, Domain, Schedule, Structure
-from barehand.execute.job import FITS, RENDERS, Job
+from barehand.degrade.canvas import RealGear
+from barehand.degrade.objects import read_cutouts
+from barehand.execute.job import FITS, HAND, RENDERS, Job
 from barehand.hand.sample import Sample, read_table
 from barehand.hardware import rank
 from barehand.media.images import encode_png
@@ -62,8 +64,12 @@ def spooled(
     return {domain: pool(domain) for domain in DOMAINS}
 
 
-def training_pools(job: Job) -> Pools:
-    return Pools(spooled(job, "photos", training_photos(job)), spooled(job, "renders", training_renders))
+def real_objects(job: Job) -> RealGear:
+    return RealGear(cutouts=read_cutouts(HAND / "objects") if "objects" in job.params.hand_files else ())
+
+
+def training_pools(job: Job, photos: SamplesOf) -> Pools:
+    return Pools(spooled(job, "photos", photos), spooled(job, "renders", training_renders), real=real_objects(job))
 
 
 def trained[Trained: Objective](

@@ -35,7 +35,7 @@ def run_inputs(job: Job, settings: Settings) -> None:
     if not (bare := list(crops.tested("bare"))):
         raise BarehandError("the evidence needs held-out bare hands: add a source with `--domain bare --role test`")
     # The mesh only places the markers. Each photo is masked as its twin is.
-    with_markers = marked(_fitted(job, bare), settings.markers.table, job.params.seed)
+    with_markers = marked(fitted(job, bare), settings.markers.table, job.params.seed)
     sets: dict[str, list[Sample]] = {mode: list(crops.tested(mode)) for mode in MODES}
     sets[SYNTHETIC] = [replace(after, mask=before.mask) for before, after in zip(bare, with_markers, strict=True)]
     floor = crops.floor(max(len(sets[mode]) for mode in MODES))
@@ -49,7 +49,7 @@ def run_inputs(job: Job, settings: Settings) -> None:
             file.write_bytes(encode_png(sample.decoded_image()))
 
 
-def _fitted(job: Job, samples: list[Sample]) -> list[Sample]:
+def fitted(job: Job, samples: list[Sample]) -> list[Sample]:
     params, crops, fits = job.params, job.scratch / "crops.parquet", job.scratch / "fits.parquet"
     write_samples(crops, samples)
     fit_shard(hand_model(params), "mano" in params.hand_files, params.crops.size, params.fit, FitJob(crops), fits)

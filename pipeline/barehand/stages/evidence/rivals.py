@@ -9,10 +9,30 @@ from barehand.compact.export import export_graphs
 from barehand.compact.objective import CompactObjective
 from barehand.compact.training import typical_crops
 from barehand.errors import BarehandError
-from barehand.evidence.layout import FLOOR, INPUT, MARKED, OURS, OUTSIDE, RIVALS, SETS, TELEA, UNPAIRED, input_sets
+from barehand.evidence.layout import (
+    DIFF_RENDER,
+    FLOOR,
+    INPUT,
+    MARKED,
+    OURS,
+    OUTSIDE,
+    RIVALS,
+    SETS,
+    TELEA,
+    UNPAIRED,
+    input_sets,
+)
 from barehand.evidence.marking import lifelike
-from barehand.evidence.methods import from_folder, inpainted
-from barehand.evidence.rivals import CutObjective, CycleObjective, Pix2pixObjective
+from barehand.evidence.methods import from_folder, inpainted, rendered_over
+from barehand.evidence.rivals import (
+    AttentiveUNet,
+    CutObjective,
+    CycleObjective,
+    GaneratedObjective,
+    HGanObjective,
+    Pix2pixObjective,
+    UagObjective,
+)
 from barehand.evidence.settings import Settings
 from barehand.execute.job import Job
 from barehand.hand.sample import Sample, read_table, write_table
@@ -23,20 +43,17 @@ from barehand.paper.unet import UNet
 from barehand.progress import counted
 from barehand.recovery.api import crop_translator
 from barehand.sources.translation import Translator, translated
+from barehand.stages.evidence.photos import fitted
 from barehand.train.objective import Objective
 from barehand.train.pairs import DadBatches
-from barehand.train.pools import Pools
-from barehand.train.stage import device_of, spooled, trained, training_photos, training_renders
+from barehand.train.stage import device_of, trained, training_photos, training_pools
 from barehand.train.weights import load_network
 
 
 def equal_batches(job: Job, settings: Settings, unpaired: int, varied: bool = True) -> DadBatches:
     """The marked photos include synthetic ones, so that unpaired methods meet the markers that they are tested on."""
     photos, budget = training_photos(job), settings.budget
-    pools = Pools(
-        spooled(job, "photos", lambda d: chain(photos(d), read_table(MARKED / "table") if d == "markers" else [])),
-        spooled(job, "renders", training_renders),
-    )
+    pools = training_pools(job, lambda d: chain(photos(d), read_table(MARKED / "table") if d == "markers" else []))
     batch, objects = budget.schedule.batch, budget.removes.count("objects") / len(budget.removes)
     return DadBatches(
         pools, replace(lifelike(settings.markers.table), lifelike=varied), batch, min(unpaired, batch), objects
@@ -48,6 +65,9 @@ def run_rival(job: Job, settings: Settings) -> None:
     width, judge_width = budget.width, budget.discriminator_width
     objectives: dict[str, Callable[[], Objective]] = {
         "cyclegan": lambda: CycleObjective(UNet(width), width, judge_width),
+        "ganerated": lambda: GaneratedObjective(UNet(width), width, judge_width),
+        "h-gan": lambda: HGanObjective(UNet(width), width, judge_width),
+        "uag": lambda: UagObjective(width, judge_width, budget.schedule.steps),
         "cut": lambda: CutObjective(UNet(width), judge_width),
         "syn-pix2pix": lambda: Pix2pixObjective(UNet(width), judge_width),
         "compact": lambda: CompactObjective(compact, crops.size, crops.margin),
@@ -79,7 +99,7 @@ def run_outputs(job: Job, settings: Settings) -> None:
     )
     outside = sorted(folder for folder in OUTSIDE.iterdir() if folder.is_dir())
     for folder in outside:
-        if folder.name in {INPUT, FLOOR, TELEA, OURS, *rivals}:
+        if folder.name in {INPUT, FLOOR, TELEA, DIFF_RENDER, OURS, *rivals}:
             raise BarehandError(f"{folder} has the name of a built-in method; rename it")
         if not any((folder / name).is_dir() for name in sets):
             raise BarehandError(f"{folder} should hold a folder of outputs for any of: {', '.join(sets)}")
@@ -88,6 +108,7 @@ def run_outputs(job: Job, settings: Settings) -> None:
         outputs: dict[str, Iterable[Sample]] = {
             folder.name: from_folder(inputs, folder / name) for folder in outside if (folder / name).is_dir()
         }
+        outputs[DIFF_RENDER] = map(rendered_over, inputs, fitted(job, inputs))
         if all(sample.cover for sample in inputs):
             outputs[TELEA] = map(inpainted, inputs)
         translators = {OURS: ours} | (rivals if SETS[name] in settings.budget.removes else {})
@@ -102,7 +123,11 @@ def _rivals(job: Job, settings: Settings) -> dict[str, Translator]:
     def rival(name: str) -> Translator:
         if name == "compact":
             return crop_translator(RIVALS / name, job.params.runtime.device)
-        return redrawing(load_network(UNet, RIVALS / name, device), device)
+        return redrawing(load_network(UNet, RIVALS / name, device, AttentiveUNet), device)
 
-    papers = {name: paper_translator(RIVALS / name, chain_in(folder, job)) for name, folder in settings.chains.items()}
-    return {name: rival(name) for name in settings.rivals} | papers
+    translators = {name: rival(name) for name in settings.rivals}
+    for name, folder in settings.chains.items():
+        modules = chain_in(folder, job)
+        translators[name] = paper_translator(RIVALS / name, modules)
+        translators[f"{name}-full"] = paper_translator(modules.folder / "translator", modules)
+    return translators

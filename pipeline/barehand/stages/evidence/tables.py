@@ -46,10 +46,11 @@ ON_TWINS = (
 )
 ON_PHOTOS = "Compared with {count} held-out bare photos. The floor is bare training photos."
 ON_METHODS = (
-    "The gap is KID above the floor's; the best unpaired method is CycleGAN or CUT. Each of {rivals} had "
+    "The gap is KID above the floor's; the unpaired methods are CycleGAN, its successors and CUT. Each of {rivals} had "
     "{steps} steps of {batch} crops, on the same photos and markers; a chain's sketcher was trained beforehand. "
-    "{ours} is the model in the folder {model}, trained beforehand: it is outside this budget. "
-    "Telea is given the true mask. FID is biased upward at small counts, so compare it within a table."
+    "The rows that end in -full were trained beforehand, outside this budget; {ours} is the model in the folder "
+    "{model}. Telea is given the true mask, and Diff-Render the keypoints. "
+    "FID is biased upward at small counts, so compare it within a table."
 )
 ON_QUALITY = (
     f"Of {OURS}. KID is by the first extractor, and under {MIN_IMAGES} images are too few for it. Tone is the "

@@ -1,4 +1,10 @@
-# The paper's chain at the paper's resolution and codebook, at widths and lengths that a CPU can train.
+# Where the study profile differs from the demo: the paper's chain at 256 px, at a size that a CPU trains in hours.
+profile: study
+sources: {}
+photos: {}
+crops: {size: 256}
+domains: {test_share: 0.1, max_test: 3000}
+release: {name: hands}
 priors: {count: 10000}
 renders: {train: 1000, test: 100}
 paper: {structures: [normal], distinct_batches: 700}
