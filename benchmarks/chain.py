@@ -37,11 +37,8 @@ def set_up(hands: Path, workspace: Path) -> None:
     create(workspace, "study")
     write_yaml(overlaid(read_yaml(workspace / "params.yaml"), PARAMS), workspace / "params.yaml")
     write_cutouts(workspace / "objects", photos_of_objects(hands, TRAINING_OBJECTS))
-    add(
-        composite(hands / "bare/green-screen", hands / "backgrounds", False, workspace / "green-screen"),
-        "bare",
-        "train",
-    )
+    keyed = composite(hands / "bare/green-screen", hands / "backgrounds", False, workspace / "green-screen")
+    add(keyed, "bare", "train")
     for role, sources in {"train": SOURCES, "test": TEST_SOURCES}.items():
         for name, domain in sources.items():
             add(hands / name, domain, role)

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from barehand.degrade.objects import CUTOUT_SIDE
 from barehand.hand import detector
 from barehand.media import video
+from barehand.media.cutouts import CUTOUT_SIDE
 from barehand.media.images import IMAGE_SUFFIXES
 from barehand.media.photo import read_photo
 from barehand.progress import counted

@@ -21,8 +21,8 @@ from barehand.compact.objective import CompactObjective
 from barehand.compact.training import compact_batches, typical_crops
 from barehand.config import Compact, Dad, Partner, Schedule
 from barehand.degrade.canvas import RealGear
-from barehand.degrade.objects import read_cutouts
 from barehand.hand.sample import Sample
+from barehand.media.cutouts import read_cutouts
 from barehand.media.images import encode_png
 from barehand.models import SHIPPED, WEIGHTS
 from barehand.store.files import atomic
@@ -62,7 +62,7 @@ FURTHER = replace(
     partner=replace(SETTINGS.partner, markers=MARKERS | {"beads": 0.27, "balls": 0.16, "gloves": 0.15, "rings": 0.2}),
 )
 FURTHER_ROUNDS = {
-    "cpu": replace(FURTHER, schedule=replace(SETTINGS.schedule, steps=10_000, learning_rate=6e-4)),
+    "cpu": replace(FURTHER, schedule=replace(SETTINGS.schedule, steps=2400, learning_rate=4e-4)),
     "cuda": replace(
         FURTHER,
         window=1,

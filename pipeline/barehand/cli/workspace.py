@@ -11,7 +11,7 @@ from barehand.config import Domain, Profile, Role
 
 def init(
     directory: Annotated[Path, Argument(metavar="DIR")],
-    profile: Annotated[Profile, Option(help="demo renders its own data; lab and paper take yours.")] = "lab",
+    profile: Annotated[Profile, Option(help="demo renders its own data; the others take yours.")] = "lab",
     upgrade: Annotated[
         bool, Option("--upgrade", help="Refresh a workspace for this barehand, keeping its values.")
     ] = False,

@@ -1,46 +1,14 @@
 """Held objects: real ones that were cut out of photos, or painted solids, gripped by a bare hand."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
-from PIL import ImageOps
 
 from barehand.degrade.canvas import PALM_PART, Canvas, ellipse, fill
 from barehand.degrade.materials import material, relief
-from barehand.errors import BarehandError
-from barehand.media.images import IMAGE_SUFFIXES, decode_png, encode_png
-from barehand.media.photo import opened
 from barehand.media.warp import warp
-from barehand.progress import counted
-from barehand.store.tree import find_files
 
 REAL_SHARE = 0.85  # of the objects, if there are cut-outs
-CUTOUT_SIDE = 192  # pixels, at most
 BEHIND_SHARE = 0.1  # of the objects, which are seen past the back of the hand
-
-
-def convert_cutouts(folder: Path, out: Path) -> None:
-    """Write each picture without its transparent border, and no larger than training needs."""
-    if not (files := find_files(folder, IMAGE_SUFFIXES)):
-        raise BarehandError(f"{folder} has no pictures of objects")
-    out.mkdir(parents=True, exist_ok=True)
-    for index, file in enumerate(counted(files, "objects", "pictures", len(files))):
-        try:
-            with opened(file) as stored:
-                picture = ImageOps.exif_transpose(stored).convert("RGBA")
-        except BarehandError as error:
-            raise BarehandError(f"{file}: {error}") from error
-        if np.ptp(picture.getchannel("A").getextrema()) < 128:
-            raise BarehandError(f"{file} should show an opaque object on a transparent background")
-        picture = picture.crop(picture.getbbox())
-        picture.thumbnail((CUTOUT_SIDE, CUTOUT_SIDE))
-        (out / f"{index:06d}.png").write_bytes(encode_png(np.asarray(picture)))
-
-
-def read_cutouts(folder: Path) -> list[np.ndarray]:
-    """[H, W, 4] each. None, if there is no such folder."""
-    return [decode_png(file.read_bytes()) for file in sorted(folder.glob("*"))]
 
 
 def held_object(canvas: Canvas) -> None:

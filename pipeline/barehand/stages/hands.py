@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from barehand.config import HandFile
-from barehand.degrade.objects import convert_cutouts
 from barehand.execute.job import Job
+from barehand.media.cutouts import convert_cutouts
 from barehand.mesh.arrays import HandArrays, side_path
 from barehand.mesh.mano import load_mano, read_archives
 from barehand.mesh.open_hand import open_hand_folder

@@ -11,10 +11,10 @@ import torch
 
 from barehand.config import DOMAINS, Domain, Schedule, Structure
 from barehand.degrade.canvas import RealGear
-from barehand.degrade.objects import read_cutouts
 from barehand.execute.job import FITS, HAND, RENDERS, Job
 from barehand.hand.sample import Sample, read_table
 from barehand.hardware import rank
+from barehand.media.cutouts import read_cutouts
 from barehand.media.images import encode_png
 from barehand.progress import notice
 from barehand.render.fits import with_fits
