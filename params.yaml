@@ -126,6 +126,8 @@ translator:  # the paper's
   backbone_weights: null  # vgg16.tv_in1k, or null to start VGG-16 from scratch
   backbone_width: 8  # VGG-16 has 64
   width: 8  # of the finest wrapper
+  matte: 1.0  # weight of the loss of the filter that says which pixels to redraw; 0 redraws all, as the paper does
+  window: 0.75  # most steps use this share of each crop's side
   rendered: 0.75
   dad: {judged: 1, discriminator_width: 8, paired: 2.0, background: 0.2, adversarial: 0.002}
   schedule: {steps: 150, batch: 5, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}

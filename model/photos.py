@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import interpolate
 
 from barehand.compact.data import prepared, rendered
-from barehand.compact.network import STRIDE, FindAndPaint
+from barehand.compact.network import FindAndPaint
 from barehand.execute.scratch import resumable
 from barehand.hand import detector
 from barehand.hand.sample import Sample, write_samples
@@ -23,6 +23,7 @@ from barehand.recovery.frame import to_crop
 from barehand.sources.cropping import crop
 from barehand.sources.readers import read_source
 from barehand.train.device import to_pictures, to_tensor
+from barehand.train.mattes import STRIDE
 from cutouts import TRAINING_OBJECTS, photos_of_objects, write_cutouts
 from labels import HELD_OUT, TRAINING_LABELS, is_held_out, is_ringed, is_test_palm, read_labels, with_frames
 

@@ -12,7 +12,7 @@ from torch import nn
 from barehand.compact.data import outlined
 from barehand.compact.export import load_model, save_model
 from barehand.compact.network import FindAndPaint
-from barehand.compact.objective import CompactObjective, matte_target, mirrored, overlap_loss, presence_loss
+from barehand.compact.objective import CompactObjective, mirrored, presence_loss
 from barehand.compact.training import compact_batches, typical_crops
 from barehand.degrade.augment import moved
 from barehand.degrade.canvas import Canvas, RealGear
@@ -28,6 +28,7 @@ from barehand.seeds import rng_for
 from barehand.train.device import to_pictures, to_tensor
 from barehand.train.layers import add_normalisation, fold_normalisation
 from barehand.train.loop import Run, train
+from barehand.train.mattes import matte_target, overlap_loss
 
 CPU = torch.device("cpu")
 WRITTEN_BY_0_3 = Path(__file__).with_name("format_1") / "model"

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn, tensor
 
-from barehand.compact.objective import overlap_loss, presence_loss, structure_loss
+from barehand.compact.objective import presence_loss, structure_loss
 from barehand.config import Dad
 from barehand.evidence.estimators import PoseNet
 from barehand.evidence.rivals import CycleObjective, Pix2pixObjective, paper_objective, patch_nce
@@ -20,6 +20,7 @@ from barehand.paper.unet import UNet
 from barehand.train import dad
 from barehand.train.dad import DadObjective, Translation, background_loss, fooling_loss, judging_loss
 from barehand.train.loop import Run, train
+from barehand.train.mattes import overlap_loss
 from barehand.train.pairs import DadBatches
 from barehand.train.weights import load_network, save_network
 

@@ -187,6 +187,8 @@ class Translator(Section):
     paradigm: Literal["dad", "cycle", "paired"] = "dad"
     network: Literal["wrapper", "unet"] = "wrapper"
     structured: bool = True
+    matte: Weight = 0
+    window: Annotated[float, Interval(gt=0, le=1)] = 1
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from onnxruntime import quantization
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from barehand.compact.network import FindAndPaint, matte_of
+from barehand.compact.network import FindAndPaint
 from barehand.config import MODES
 from barehand.models import WEIGHTS
 from barehand.store.files import atomic
+from barehand.train.mattes import matte_of
 from barehand.train.weights import describe, save_network
 
 FEATURES = ["hand", "found4", "found8", "found16"]

@@ -10,14 +10,11 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d, interpolate, pixel_shuffle
 
 from barehand.config import MODES
-from barehand.models import MATTE_RAMP
-from barehand.train.layers import Residual, conv, doubled
+from barehand.train.layers import Residual, conv, doubled, joined, silent
+from barehand.train.mattes import STRIDE, matte_of, nearby_colours
 
-STRIDE = 4  # most layers see cells of this many pixels a side or more; on single pixels they would be slow
-CELL = STRIDE**2
+CELL = STRIDE**2  # most layers see cells of this many pixels or more; on single pixels they would be slow
 FINE = 16  # the width of the layers at stride 2, which see faint markers and draw tight edges
-SKIN_AND_BACKGROUND = [(0.35, 0.0, -0.15), (0.0, 0.0, 0.0)]  # their colours where none shows
-PYRAMID_LEVELS = 6
 
 
 class FinderOutput(NamedTuple):
@@ -121,7 +118,7 @@ class Painter(nn.Module):
         self, image: Tensor, matte: Tensor, hand: Tensor, found4: Tensor, found8: Tensor, found16: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The fill, and its flaws' logits. A small network is slow to learn exact colours, so it corrects a guess."""
-        skin, blur = _nearby_colours(image, matte, hand)
+        skin, blur = nearby_colours(image, matte, hand)
         smooth = interpolate(blur, scale_factor=STRIDE, mode="bilinear")
         guess = image + matte * (smooth - image)
         x4 = self.stem[1:](on_cells(self.stem[0], torch.cat([guess, matte], dim=1), STRIDE, skin, found4))
@@ -135,7 +132,7 @@ class Painter(nn.Module):
         detail = torch.cat([4 * (seen + matte * (rough - image)), 2 * seen, matte], dim=1).detach()
         x2 = merged(self.fine_up(y4), on_cells(self.fine_stem, detail, 2))
         fill = rough.add(pixel_shuffle(self.fine_to_correction(x2), 2), alpha=0.1)
-        return fill, self.to_flaws(_joined(y4.detach(), found4.detach())).float() - 6
+        return fill, self.to_flaws(joined(y4.detach(), found4.detach())).float() - 6
 
 
 def on_cells(block: Any, pixels: Tensor, side: int, *features: Tensor) -> Tensor:
@@ -145,23 +142,10 @@ def on_cells(block: Any, pixels: Tensor, side: int, *features: Tensor) -> Tensor
     start = int(pixels.shape[1]) * side**2
     weights = layer.weight[:, :start].reshape(width, -1, side, side, kernel, kernel).permute(0, 1, 4, 2, 5, 3)
     weights = weights.reshape(width, -1, kernel * side, kernel * side)
-    cells = conv2d(_joined(pixels), weights, layer.bias, stride=side, padding=side * layer.padding[0])
+    cells = conv2d(joined(pixels), weights, layer.bias, stride=side, padding=side * layer.padding[0])
     for feature in features:
         cells = cells + conv2d(feature, layer.weight[:, start : (start := start + int(feature.shape[1]))])
     return block[1:](cells)
-
-
-def matte_of(logits: Tensor) -> Tensor:
-    """Exactly 0 below the ramp, so that pixels with nothing to remove keep their values."""
-    low, high = MATTE_RAMP
-    return ((logits.sigmoid() - low) / (high - low)).clamp(0, 1)
-
-
-def silent(layer: nn.Conv2d) -> nn.Conv2d:
-    """It adds nothing until it is trained, so weights that were saved without it give what they gave."""
-    for parameter in layer.parameters():
-        nn.init.zeros_(parameter)
-    return layer
 
 
 def merged(coarse: Tensor, fine: Tensor) -> Tensor:
@@ -172,30 +156,7 @@ def merged(coarse: Tensor, fine: Tensor) -> Tensor:
     return coarse.permute(0, 2, 3, 1)[:, :, columns][:, rows].permute(0, 3, 1, 2) + fine
 
 
-def _joined(*features: Tensor) -> Tensor:
-    return torch.cat([part.to(features[-1].dtype, memory_format=torch.channels_last) for part in features], dim=1)
-
-
 def _contrast(image: Tensor) -> Tensor:
     """Each pixel against its surroundings. A faint marker then looks the same in dim light as in bright."""
     around = interpolate(avg_pool2d(image, 8), scale_factor=8, mode="bilinear")
     return (4 * (image - around) / (around + 1.15)).clamp(-2, 2).contiguous(memory_format=torch.channels_last)
-
-
-def _nearby_colours(image: Tensor, matte: Tensor, hand: Tensor) -> tuple[Tensor, Tensor]:
-    """For each cell: the colour of the nearest bare skin, and that of skin or background, whichever belongs there.
-
-    Pull-push: weighted averages on a pyramid, each level filling the holes of the finer one.
-    """
-    # Exactly 0 under the matte: even a trace of a marker's own colour would outweigh what is further off.
-    clean, cells = (1 - 8 * avg_pool2d(matte, STRIDE)).clamp(min=0), avg_pool2d(image, STRIDE)
-    weights = [clean * (side - 0.25).clamp(min=0).square() for side in (hand, 1 - hand)]
-    pyramid = [_joined(*(part for weight in weights for part in (cells * weight, weight)))]
-    for _ in range(PYRAMID_LEVELS):
-        pyramid.append(avg_pool2d(pyramid[-1], 2, ceil_mode=True))
-    default = image.new_tensor([(*rgb, 1) for rgb in SKIN_AND_BACKGROUND]).view(-1, 1, 1)
-    total = pyramid[-1].mean(dim=(2, 3), keepdim=True) + 1e-3 * default
-    for level in reversed(pyramid):
-        total = level + 0.15 * interpolate(total, level.shape[2:], mode="bilinear")
-    skin, background = (sums[:, :3] / sums[:, 3:] for sums in total.split(4, dim=1))
-    return skin, (background + hand * (skin - background)).contiguous()

@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pixel_shuffle
 
 from barehand.compact.export import pictures, save_graph, traced, unit
-from barehand.compact.network import matte_of, merged, silent
-from barehand.compact.objective import contrast, fill_losses, matte_target
+from barehand.compact.network import merged
 from barehand.degrade.example import Example
 from barehand.recovery.detail import windows
 from barehand.recovery.frame import drafted, painted, whole_image
 from barehand.recovery.model import Model
 from barehand.train.batches import Arrays, stacked
-from barehand.train.layers import Residual, conv
+from barehand.train.layers import Residual, conv, silent
+from barehand.train.mattes import contrast, fill_losses, matte_of, matte_target
 from barehand.train.objective import Batch, Losses, Objective, masked_mean
 
 TILE, TILES_PER_HAND = 80, 8

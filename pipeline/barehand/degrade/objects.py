@@ -7,14 +7,14 @@ from barehand.degrade.canvas import PALM_PART, Canvas, ellipse, fill
 from barehand.degrade.materials import material, relief
 from barehand.media.warp import warp
 
-REAL_SHARE = 0.85  # of the objects, if there are cut-outs
 BEHIND_SHARE = 0.1  # of the objects, which are seen past the back of the hand
 
 
-def held_object(canvas: Canvas) -> None:
+def held_object(canvas: Canvas, real_share: float = 0.85) -> None:
+    """Without cut-outs, every object is painted."""
     rng, finger = canvas.rng, canvas.finger
     centre = canvas.joints[[4, 8, 9, 12]].mean(axis=0) + rng.normal(0, 0.7 * finger, 2)
-    shape, colour = (_real if canvas.cutouts and rng.random() < REAL_SHARE else _painted)(canvas, centre)
+    shape, colour = (_real if canvas.cutouts and rng.random() < real_share else _painted)(canvas, centre)
     in_front = canvas.example.hand if rng.random() < BEHIND_SHARE else _gripping(canvas)
     shadow = cv2.GaussianBlur(in_front, (0, 0), 0.2 * finger) * np.float32(rng.uniform(0, 0.7) / 255)
     visible = cv2.multiply(shape, ~cv2.GaussianBlur(in_front, (3, 3), 0), scale=1 / 255)

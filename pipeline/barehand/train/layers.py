@@ -32,6 +32,17 @@ def doubled(features: Tensor) -> Tensor:
     return nn.functional.interpolate(features, scale_factor=2)
 
 
+def joined(*features: Tensor) -> Tensor:
+    return torch.cat([part.to(features[-1].dtype, memory_format=torch.channels_last) for part in features], dim=1)
+
+
+def silent(layer: nn.Conv2d) -> nn.Conv2d:
+    """It adds nothing until it is trained, so weights that were saved without it give what they gave."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
 def add_normalisation(network: nn.Module) -> None:
     """After each convolution that an activation follows."""
     for block in list(network.modules()):

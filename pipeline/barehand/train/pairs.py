@@ -24,6 +24,10 @@ LABELLED_SHARE = 0.18
 WHOLE_SHARE = 0.15  # of the batches, which show whole crops whatever the window, as recovery will
 
 
+def window_side(size: int, share: float) -> int:
+    return max(64, round(share * size / 32) * 32)
+
+
 @dataclass(frozen=True)
 class DadBatches:
     """Keys are an `Example`'s layers and `mode`, for the pairs, and the same after `unpaired_`.
@@ -104,7 +108,7 @@ class DadBatches:
         for example, mode in zip(examples, modes, strict=True):
             example = filmed(in_a_lab(example, rng), rng) if self.partner.lifelike else blurred(example, rng)
             size = len(example.image)
-            side = max(64, round(window * size / 32) * 32)
+            side = window_side(size, window)
             top, left = rng.integers(size - side + 1, size=2)
             layers = {name: getattr(example, name)[top : top + side, left : left + side] for name in LAYERS}
             items.append(layers | {"mode": MODES.index(mode)})

@@ -46,6 +46,8 @@ translator:
   backbone_weights: vgg16.tv_in1k
   backbone_width: 64
   width: 64
+  matte: 0.0
+  window: 1.0
   rendered: 0.0
   dad: {judged: 16, discriminator_width: 64, paired: 0.0, background: 1.0, adversarial: 1.0}
   schedule: {steps: 100000, batch: 16, optimiser: adam, learning_rate: 0.0001, anneal: false, ema: 0.999, checkpoint_steps: 1000}
