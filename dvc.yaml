@@ -5,8 +5,8 @@ stages:
     cmd: barehand stage hand
     deps: [
       pipeline/barehand/config.py, pipeline/barehand/execute, pipeline/barehand/hand/camera.py,
-      pipeline/barehand/hand/skeleton.py, pipeline/barehand/media/images.py, pipeline/barehand/media/kinds.py,
-      pipeline/barehand/mesh, pipeline/barehand/seeds.py, pipeline/barehand/stages/hands.py, pipeline/barehand/store
+      pipeline/barehand/hand/skeleton.py, pipeline/barehand/media, pipeline/barehand/mesh, pipeline/barehand/seeds.py,
+      pipeline/barehand/stages/hands.py, pipeline/barehand/store
     ]
     outs: [data/hand/open]
 
@@ -16,8 +16,8 @@ stages:
       cmd: barehand stage hand_files
       deps: [
         "${item.path}", pipeline/barehand/config.py, pipeline/barehand/execute, pipeline/barehand/hand/camera.py,
-        pipeline/barehand/hand/skeleton.py, pipeline/barehand/media/images.py, pipeline/barehand/media/kinds.py,
-        pipeline/barehand/mesh, pipeline/barehand/seeds.py, pipeline/barehand/stages/hands.py, pipeline/barehand/store
+        pipeline/barehand/hand/skeleton.py, pipeline/barehand/media, pipeline/barehand/mesh, pipeline/barehand/seeds.py,
+        pipeline/barehand/stages/hands.py, pipeline/barehand/store
       ]
       params: [hand_files]
       # Never cached, so never pushed: MANO may not be passed on.
@@ -111,7 +111,7 @@ stages:
   compact:
     cmd: barehand stage compact
     deps: [
-      data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/compact/data.py,
+      data/crops/train, data/domains, data/fits, data/hand, data/renders, pipeline/barehand/compact/data.py,
       pipeline/barehand/compact/export.py, pipeline/barehand/compact/network.py, pipeline/barehand/compact/objective.py,
       pipeline/barehand/compact/training.py, pipeline/barehand/config.py, pipeline/barehand/degrade,
       pipeline/barehand/execute, pipeline/barehand/hand, pipeline/barehand/hardware.py, pipeline/barehand/media,
@@ -127,9 +127,9 @@ stages:
     do:
       cmd: barehand stage saliency
       deps: [
-        data/crops/train, data/domains, data/fits, data/renders, pipeline/barehand/config.py, pipeline/barehand/degrade,
-        pipeline/barehand/evidence/rivals.py, pipeline/barehand/execute, pipeline/barehand/hand,
-        pipeline/barehand/hardware.py, pipeline/barehand/media, pipeline/barehand/mesh,
+        data/crops/train, data/domains, data/fits, data/hand, data/renders, pipeline/barehand/config.py,
+        pipeline/barehand/degrade, pipeline/barehand/evidence/rivals.py, pipeline/barehand/execute,
+        pipeline/barehand/hand, pipeline/barehand/hardware.py, pipeline/barehand/media, pipeline/barehand/mesh,
         pipeline/barehand/metrics/paired.py, pipeline/barehand/models, pipeline/barehand/paper,
         pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/paper.py, pipeline/barehand/store, pipeline/barehand/train
@@ -142,14 +142,14 @@ stages:
     do:
       cmd: barehand stage patch_saliency
       deps: [
-        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
+        data/crops/train, data/domains, data/fits, data/hand, data/renders, "data/models/paper-${item}/saliency",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/evidence/rivals.py,
         pipeline/barehand/execute, pipeline/barehand/hand, pipeline/barehand/hardware.py, pipeline/barehand/media,
         pipeline/barehand/mesh, pipeline/barehand/metrics/paired.py, pipeline/barehand/models, pipeline/barehand/paper,
         pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/paper.py, pipeline/barehand/store, pipeline/barehand/train
       ]
-      params: [seed, paper.backbone, paper.distinct_batches, paper.partner, patch_saliency]
+      params: [seed, paper.backbone, paper.blocks, paper.distinct_batches, paper.partner, patch_saliency]
       outs: ["data/models/paper-${item}/patch_saliency"]
 
   tokenizer:
@@ -172,8 +172,8 @@ stages:
     do:
       cmd: barehand stage sketcher
       deps: [
-        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
-        "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer", pipeline/barehand/config.py,
+        data/crops/train, data/domains, data/fits, data/hand, data/renders, "data/models/paper-${item}/patch_saliency",
+        "data/models/paper-${item}/saliency", "data/models/paper-${item}/tokenizer", pipeline/barehand/config.py,
         pipeline/barehand/degrade, pipeline/barehand/evidence/rivals.py, pipeline/barehand/execute,
         pipeline/barehand/hand, pipeline/barehand/hardware.py, pipeline/barehand/media, pipeline/barehand/mesh,
         pipeline/barehand/metrics/paired.py, pipeline/barehand/models, pipeline/barehand/paper,
@@ -188,9 +188,9 @@ stages:
     do:
       cmd: barehand stage sketcher_finetune
       deps: [
-        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
-        "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/tokenizer",
-        "data/models/paper-${item}/sketcher", pipeline/barehand/config.py, pipeline/barehand/degrade,
+        data/crops/train, data/domains, data/fits, data/hand, data/renders, "data/models/paper-${item}/patch_saliency",
+        "data/models/paper-${item}/saliency", "data/models/paper-${item}/sketcher",
+        "data/models/paper-${item}/tokenizer", pipeline/barehand/config.py, pipeline/barehand/degrade,
         pipeline/barehand/evidence/rivals.py, pipeline/barehand/execute, pipeline/barehand/hand,
         pipeline/barehand/hardware.py, pipeline/barehand/media, pipeline/barehand/mesh,
         pipeline/barehand/metrics/paired.py, pipeline/barehand/models, pipeline/barehand/paper,
@@ -205,8 +205,8 @@ stages:
     do:
       cmd: barehand stage translator
       deps: [
-        data/crops/train, data/domains, data/fits, data/renders, "data/models/paper-${item}/saliency",
-        "data/models/paper-${item}/patch_saliency", "data/models/paper-${item}/sketcher_finetune",
+        data/crops/train, data/domains, data/fits, data/hand, data/renders, "data/models/paper-${item}/patch_saliency",
+        "data/models/paper-${item}/saliency", "data/models/paper-${item}/sketcher_finetune",
         pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/evidence/rivals.py,
         pipeline/barehand/execute, pipeline/barehand/hand, pipeline/barehand/hardware.py, pipeline/barehand/media,
         pipeline/barehand/mesh, pipeline/barehand/metrics/paired.py, pipeline/barehand/models, pipeline/barehand/paper,
@@ -270,12 +270,13 @@ stages:
     cmd: barehand stage evaluate
     deps: [
       data/crops, data/domains, data/gate, data/models/compact, data/renders, data/translated,
-      pipeline/barehand/config.py, pipeline/barehand/degrade/augment.py, pipeline/barehand/degrade/example.py,
-      pipeline/barehand/execute, pipeline/barehand/hand, pipeline/barehand/hardware.py, pipeline/barehand/media,
-      pipeline/barehand/mesh, pipeline/barehand/metrics, pipeline/barehand/mocap, pipeline/barehand/models,
-      pipeline/barehand/pages, pipeline/barehand/publish, pipeline/barehand/recovery, pipeline/barehand/release,
-      pipeline/barehand/render, pipeline/barehand/review/verdicts.py, pipeline/barehand/seeds.py,
-      pipeline/barehand/sources, pipeline/barehand/stages/evaluate.py, pipeline/barehand/store, pipeline/barehand/train
+      pipeline/barehand/config.py, pipeline/barehand/degrade/augment.py, pipeline/barehand/degrade/canvas.py,
+      pipeline/barehand/degrade/example.py, pipeline/barehand/execute, pipeline/barehand/hand,
+      pipeline/barehand/hardware.py, pipeline/barehand/media, pipeline/barehand/mesh, pipeline/barehand/metrics,
+      pipeline/barehand/mocap, pipeline/barehand/models, pipeline/barehand/pages, pipeline/barehand/publish,
+      pipeline/barehand/recovery, pipeline/barehand/release, pipeline/barehand/render,
+      pipeline/barehand/review/verdicts.py, pipeline/barehand/seeds.py, pipeline/barehand/sources,
+      pipeline/barehand/stages/evaluate.py, pipeline/barehand/store, pipeline/barehand/train
     ]
     params: [sources, domains.max_test, paper.structures, evaluate, release.translator]
     metrics: [data/reports/metrics.json]

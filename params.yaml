@@ -39,7 +39,7 @@ domains:
   max_test: 60  # and that are scored
 
 priors:  # structure maps of bare hands
-  count: 2000
+  count: 1000
   backend: numba  # or pyrender
 
 renders:  # rendered photos with bare twins, for each domain. They teach; they are never released
@@ -71,7 +71,7 @@ compact:  # the default translator
     background: 1.0
     adversarial: 0.002
   schedule:
-    steps: 150
+    steps: 100
     batch: 12
     optimiser: adam  # from scratch, take muon at ten times this rate: it needs far fewer steps
     learning_rate: 0.0002
@@ -83,16 +83,17 @@ compact:  # the default translator
 paper:  # the paper's chain: the six sections after this one
   structures: [normal]  # a chain is trained for each of normal, depth and iuv; [] switches it off
   backbone: vit_small_patch16_224.dino
-  distinct_batches: 40  # batches repeat, and frozen networks' outputs are cached; 0 always augments afresh
+  blocks: 6  # of the backbone that are run; null runs them all
+  distinct_batches: 15  # batches repeat, and frozen networks' outputs are cached; 0 always augments afresh
   partner: {markers: {spot: 0.6, line: 0.4, region: 0.2}, widen: 0.03, lifelike: false}
 
 saliency:  # App B
   width: 8
-  schedule: {steps: 100, batch: 8, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 70, batch: 6, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 patch_saliency:
   width: 64
-  schedule: {steps: 60, batch: 8, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 30, batch: 8, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 tokenizer:  # Eq 2
   backbone: resnet10t
@@ -100,23 +101,23 @@ tokenizer:  # Eq 2
   codebook: 64
   kl: 6.6e-7  # its final weight
   adversarial: 0.01
-  anneal_steps: 60  # over which the KL weight rises and the Gumbel temperature falls
+  anneal_steps: 40  # over which the KL weight rises and the Gumbel temperature falls
   judged: 2  # maps per batch that the PatchGAN sees
   discriminator_width: 8
-  schedule: {steps: 120, batch: 8, optimiser: muon, learning_rate: 0.005, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 80, batch: 6, optimiser: muon, learning_rate: 0.005, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 sketcher:  # Eq 3 and 4
   width: 96
   depth: 2
   masked: 0.5  # the share of patches that are hidden, gamma
   token_loss: cross_entropy  # or squared
-  schedule: {steps: 200, batch: 8, optimiser: muon, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 80, batch: 8, optimiser: muon, learning_rate: 0.002, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 sketcher_finetune:  # Eq 6
   unlabelled: 2  # photos per batch
   fixed_point: 50.0
   reconstruction: 50.0
-  schedule: {steps: 50, batch: 8, optimiser: muon, learning_rate: 0.0005, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 20, batch: 8, optimiser: muon, learning_rate: 0.0005, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 translator:  # the paper's
   removes: [markers, objects]
@@ -130,10 +131,10 @@ translator:  # the paper's
   window: 0.75  # most steps use this share of each crop's side
   rendered: 0.75
   dad: {judged: 1, discriminator_width: 8, paired: 2.0, background: 0.2, adversarial: 0.002}
-  schedule: {steps: 150, batch: 5, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 120, batch: 5, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 evaluate:
-  extractors: [inception_v3.tv_in1k, vit_small_patch16_224.dino]  # timm names, or fid-inception
+  extractors: [vit_small_patch16_224.dino]  # timm names, or fid-inception
 
 report:
   gallery: 12  # examples in each gallery

@@ -101,7 +101,7 @@ def _real_grasps(hands: Path) -> Iterator[Sample]:
 def _translator(model: str) -> Translator:
     if not ((folder := Path(model)).parent / "sketcher_finetune").exists():
         return crop_translator(model, "auto")
-    return paper_translator(folder, Chain(folder.parent, STUDY.paper, SIZE, pick_device()))
+    return paper_translator(folder, Chain(folder.parent, STUDY.paper.backbone, SIZE, pick_device()))
 
 
 def _outline(sample: Sample) -> np.ndarray:

@@ -5,14 +5,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from barehand.config import MODES, Partner
 from barehand.degrade.augment import moved, moved_structure, random_move
-from barehand.degrade.canvas import Canvas
+from barehand.degrade.canvas import Canvas, RealGear
 from barehand.degrade.example import Example
 from barehand.degrade.gear import band
+from barehand.degrade.objects import held_object
 from barehand.degrade.partner import MARKERS, degraded
 from barehand.degrade.scene import darker_skin
+from barehand.errors import BarehandError
+from barehand.media.cutouts import convert_cutouts, read_cutouts
 from barehand.mesh.views import sample_views
 from barehand.metrics.paired import iou
 from barehand.render.maps import normal_error_degrees
@@ -112,3 +116,30 @@ def test_untouched_pairs_ask_for_no_change(pools, lifelike):
     assert batch["cover"][:2].any(axis=(1, 2)).all() and not batch["cover"][2:].any()
     np.testing.assert_array_equal(batch["image"][2:], batch["bare"][2:])
     np.testing.assert_array_equal(batch["unpaired_mode"], batch["mode"][:2])
+
+
+def test_a_real_object_hides_the_palm_and_is_hidden_by_some_fingers(renders):
+    example, blue = Example.from_sample(renders["bare"][0]), np.tile(np.uint8([0, 0, 255, 255]), (9, 9, 1))
+    core, hidden = cv2.erode(example.hand, None) > 0, []
+    for seed in range(30):
+        canvas = Canvas(example, rng_for(seed), real=RealGear(cutouts=[blue]))
+        canvas.finger *= 4  # so that the object is larger than the crop
+        held_object(canvas, real_share=1)
+        hidden.append(canvas.cover == 255)
+        assert (np.count_nonzero(canvas.image[hidden[-1]], axis=1) == 1).all()  # it may be recoloured
+    share = np.mean(hidden, axis=0)
+    assert share[core & (example.parts == 1)].mean() > 0.75 > share[core & (example.parts > 1)].mean() > 0.4
+
+
+def test_cutouts_lose_their_empty_border_and_need_one(tmp_path):
+    (folder := tmp_path / "objects").mkdir()
+    picture = Image.new("LA", (900, 900))
+    picture.paste((200, 255), (100, 100, 500, 300))
+    picture.save(folder / "Mug.PNG")
+    convert_cutouts(folder, tmp_path / "out")
+    (mug,) = read_cutouts(tmp_path / "out")
+    assert mug.shape == (96, 192, 4) and (mug == (200, 200, 200, 255)).all()
+
+    picture.convert("RGB").save(folder / "photo.jpg")
+    with pytest.raises(BarehandError, match=r"photo\.jpg should show an opaque object on a transparent background"):
+        convert_cutouts(folder, tmp_path / "out")

@@ -40,6 +40,7 @@ INIT, *COMMANDS, TALLY = "".join(
 ).splitlines()
 SMALL = {
     "marked_photos": 8,
+    "rivals": {"uag": 0.003, "compact": 0.003},  # test_losses.py trains the others
     "budget.schedule.steps": 2,
     "budget.schedule.batch": 2,
     "pose.size": 64,
@@ -110,13 +111,24 @@ def test_the_report_shows_every_part(evidence, visit):
     headings = "\n".join(page.locator("h2").all_inner_texts())
     parts = ["Table 1: synthetic", "Table 1: objects", "skin tone", "Training a pose", "before and after", "Table 2"]
     assert all(part in headings for part in [*parts, "gamma", "t-SNE", "Typical", "Worst", "Training curves"])
-    methods = ["input", "telea", "cyclegan", "cut", "syn-pix2pix", "paper-normal", "compact", "compact-full", "floor"]
+    methods = [
+        "input",
+        "telea",
+        "diff-render",
+        "uag",
+        "paper-normal",
+        "paper-normal-full",
+        "compact",
+        "compact-full",
+        "floor",
+    ]
     assert {*methods, OUTSIDER, "no-structure", "too few"} <= set(page.locator("td").all_inner_texts())
     assert page.locator("script").count() == 0
 
 
 def test_the_main_report_needs_no_network_either(evidence, visit):
-    assert visit(evidence / "data/reports/index.html").locator("img").count() > 10
+    page = visit(evidence / "data/reports/index.html")
+    assert page.locator("img").count() > 10 and "a few minutes into hours of training" in page.inner_text("body")
 
 
 def test_an_outside_method_is_scored_on_its_own_pictures(evidence):

@@ -12,7 +12,7 @@ from barehand.errors import BarehandError
 from barehand.evidence.contest import Contest, Entry
 from barehand.evidence.estimators import PoseBatches, for_pose
 from barehand.evidence.marking import marked
-from barehand.evidence.methods import file_stem, from_folder, inpainted
+from barehand.evidence.methods import file_stem, from_folder, inpainted, rendered_over
 from barehand.evidence.pose_tables import has_truth, pck, training_rows
 from barehand.evidence.tables import distance_rows, quality_rows, skin_tone, worst_first
 from barehand.hand.sample import Sample
@@ -167,3 +167,12 @@ def test_an_outside_method_is_matched_by_name_whatever_its_suffix_and_size(rende
         damage()
         with pytest.raises(BarehandError, match=cause):
             list(from_folder(samples, tmp_path))
+
+
+def test_diff_render_draws_skin_over_markers_and_leaves_the_background(renders):
+    marked = [replace(s, cover=encode_png(s.pixels("cover") & s.pixels("mask"))) for s in renders["markers"]]
+    drawn = [rendered_over(sample, sample) for sample in marked]
+    assert twin_psnr(drawn)["psnr"] > twin_psnr(marked)["psnr"] + 3
+    background = marked[0].pixels("mask") == 0
+    assert np.array_equal(drawn[0].decoded_image()[background], marked[0].decoded_image()[background])
+    assert rendered_over(marked[0], replace(marked[0], normal=None)) is marked[0]

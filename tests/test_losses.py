@@ -10,7 +10,16 @@ from torch import nn, tensor
 from barehand.compact.objective import presence_loss, structure_loss
 from barehand.config import Dad
 from barehand.evidence.estimators import PoseNet
-from barehand.evidence.rivals import CycleObjective, Pix2pixObjective, paper_objective, patch_nce
+from barehand.evidence.layout import UNPAIRED
+from barehand.evidence.rivals import (
+    CycleObjective,
+    GaneratedObjective,
+    Pix2pixObjective,
+    UagObjective,
+    paper_objective,
+    patch_nce,
+    rival_objective,
+)
 from barehand.paper.frozen import Frozen
 from barehand.paper.saliency import patch_targets, saliency_loss
 from barehand.paper.sketcher import fixed_point_loss, masked_patches, token_loss
@@ -195,8 +204,13 @@ class Brightness(nn.Module):
 
 
 def flat_batch():
-    levels = {"image": 0.1, "bare": 0.5, "unpaired_image": 0.2, "inside": 1, "unpaired_inside": 1}
-    return {key: torch.full((1, 1 if "inside" in key else 3, 2, 2), float(level)) for key, level in levels.items()}
+    levels = {
+        "image": 0.1,
+        "bare": 0.5,
+        "unpaired_image": 0.2,
+    }
+    masks = {"inside": 1, "unpaired_inside": 1, "hand": 0, "unpaired_hand": 1}
+    return {key: torch.full((1, 1 if key in masks else 3, 2, 2), float(v)) for key, v in (levels | masks).items()}
 
 
 def all_terms(objective, batch):
@@ -212,6 +226,49 @@ def test_cyclegans_terms():
     assert all_terms(objective, flat_batch()) == approx(expected)
 
 
+def test_ganerated_asks_for_each_photos_own_silhouette():
+    objective = GaneratedObjective(Shift(0.2), 8, 8)
+    objective.inverse, objective.judges = Shift(-0.1), nn.ModuleList([Brightness(), Brightness()])
+    objective.silhouettes = nn.Conv2d(3, 1, 1, bias=False)
+    nn.init.constant_(objective.silhouettes.weight, 1 / 3)
+    terms = all_terms(objective, flat_batch())
+    # The logits are the brightness: 0.4 in both fakes. The marked photo is all hand, and the bare one has none.
+    softplus = lambda logit: math.log(1 + math.exp(logit))  # noqa: E731
+    assert (terms["silhouette"], terms["inverse_silhouette"]) == approx((softplus(-0.4), softplus(0.4)))
+    assert terms["silhouettes"] == approx((softplus(0.5) + softplus(-0.2)) / 2)
+
+
+def test_uag_fixes_its_attention_and_then_judges_only_what_that_picks():
+    objective, (marked, bare) = UagObjective(8, 8, steps=10), torch.rand(2, 1, 3, 32, 32)
+    nn.init.constant_(objective.model.attender.head[-1].bias, -9)
+    nn.init.constant_(objective.model.generator.head[-1].bias, 1)
+    assert torch.allclose(objective.restored(marked), marked)
+    assert objective.judged_parts(marked, bare, step=2) == (1, 1)
+    of_marked, of_bare = objective.judged_parts(marked, bare, step=3)
+    assert not of_marked.any() and of_bare.all()
+    assert not any(parameter.requires_grad for parameter in objective.model.attender.parameters())
+
+
+@pytest.mark.parametrize("name", [*UNPAIRED, "syn-pix2pix"])
+def test_every_rival_leaves_the_identity(demo, pools, tmp_path, name):
+    objective, cpu, photo = rival_objective(name, 8, 8, steps=3), torch.device("cpu"), torch.rand(1, 3, 64, 64)
+    assert torch.equal(objective.restored(photo), photo)
+    batches, schedule = DadBatches(pools, demo.paper.partner, 2, 2, 0), replace(demo.translator.schedule, steps=3)
+    train(objective, batches, schedule, Run(name, tmp_path / "checkpoint", 0, cpu))
+    assert not torch.equal(objective.restored(photo), photo)
+
+
+def test_a_filtered_translator_keeps_what_passes_and_fills_from_the_structures_own_side():
+    translator, (photo, structure, hole) = WrappingTranslator(8, 8, filtered=True), -torch.ones(3, 1, 3, 64, 64)
+    nn.init.constant_(translator.filter.head[-1].bias, -9)
+    photo[..., :32], structure[..., :32] = 0.5, 1  # the hand is the left half
+    photo[..., 16:48, 16:48], hole[..., 16:48, 16:48] = 1, 1
+    hole = hole[:, :1].clamp(min=0)
+    result = translator.filtered(photo, structure, forced=hole).image
+    assert torch.equal(result * (1 - hole), photo * (1 - hole))
+    assert result[0, 0, 32, [29, 34]].tolist() == pytest.approx([0.5, -1], abs=0.01)
+
+
 def test_pix2pixs_terms():
     objective = Pix2pixObjective(Shift(0.2), 8)
     objective.judge = Brightness()
@@ -219,7 +276,7 @@ def test_pix2pixs_terms():
 
 
 @pytest.mark.parametrize(
-    "change", [{"paradigm": "cycle"}, {"paradigm": "paired"}, {"network": "unet"}, {"structured": False}]
+    "change", [{"paradigm": "cycle"}, {"paradigm": "paired"}, {"network": "unet"}, {"structured": False}, {"matte": 0}]
 )
 def test_table_2s_variants_learn_and_heed_the_structure_only_if_told_to(demo, pools, tmp_path, change):
     settings = replace(demo.translator, **change)

@@ -137,6 +137,7 @@ class Paper(Section):
     backbone: str
     distinct_batches: Annotated[int, Ge(0)]
     partner: Partner
+    blocks: Count | None = None
 
 
 @dataclass(frozen=True)

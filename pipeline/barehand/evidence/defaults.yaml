@@ -13,7 +13,7 @@ budget:  # Table 1: what each of the rivals and chains is trained with
   schedule: {steps: 600, batch: 4, optimiser: muon, learning_rate: 0.003, anneal: true, ema: 0.99, checkpoint_steps: 75}
 # Each with its own learning rate.
 rivals: {cyclegan: 0.003, ganerated: 0.003, h-gan: 0.003, uag: 0.003, cut: 0.003, syn-pix2pix: 0.003, compact: 0.003}
-# The paper's translator is trained on top of each of these folders' sketcher.
+# The paper's translator is trained on top of each of these folders' sketcher. Their own translators are scored too.
 chains: {}
 
 pose:

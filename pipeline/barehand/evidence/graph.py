@@ -26,7 +26,8 @@ def prepare() -> Settings:
     for folder in (OUTSIDE, ABLATIONS):
         folder.mkdir(parents=True, exist_ok=True)
 
-    graph = read_yaml(TEMPLATES / "graph.yaml")
+    settings, graph = load_settings(), read_yaml(TEMPLATES / "graph.yaml")
+    graph["stages"]["outputs"]["deps"] += [f"{folder}/translator" for folder in settings.chains.values()]
     for name, entry in graph["stages"].items():
         stage = entry.get("do", entry)
         stage.insert(0, "cmd", f"barehand evidence stage {name}")
@@ -34,7 +35,7 @@ def prepare() -> Settings:
         stage["deps"] += ["pipeline/barehand"] if params.barehand == "checkout" else []
         stage["params"] = ["barehand", *stage.get("params", [])]
     write_yaml(graph, GRAPH)
-    return load_settings()
+    return settings
 
 
 def reproduce(stages: list[str]) -> None:

@@ -259,6 +259,14 @@ class CutObjective(Paradigm):
         return torch.stack([patch_nce(project(queries), project(keys)) for project, (queries, keys) in layers]).mean()
 
 
+def rival_objective(name: str, width: int, judge_width: int, steps: int) -> Paradigm:
+    if name == "uag":
+        return UagObjective(width, judge_width, steps)
+    if cyclic := {"cyclegan": CycleObjective, "ganerated": GaneratedObjective, "h-gan": HGanObjective}.get(name):
+        return cyclic(UNet(width), width, judge_width)
+    return {"cut": CutObjective, "syn-pix2pix": Pix2pixObjective}[name](UNet(width), judge_width)
+
+
 def paper_objective(sketch: Frozen, settings: config.Translator) -> Objective:
     judge_width = settings.dad.discriminator_width
     if settings.paradigm == "cycle":

@@ -30,8 +30,8 @@ class Chain:
     cache: Path | None = None
 
     @cached_property
-    def dino(self) -> Dino:
-        return Dino(self.backbone, self.size).to(self.device)
+    def patch_saliency(self) -> PatchSaliency:
+        return load_network(PatchSaliency, self.folder / "patch_saliency", self.device)
 
     @cached_property
     def saliency(self) -> SaliencyNet:
@@ -39,9 +39,8 @@ class Chain:
 
     @cached_property
     def eye(self) -> Eye:
-        return Eye(
-            Frozen(self.dino, self.cache), load_network(PatchSaliency, self.folder / "patch_saliency", self.device)
-        )
+        dino = Dino(self.backbone, self.size, self.patch_saliency.config["blocks"]).to(self.device)
+        return Eye(Frozen(dino, self.cache), self.patch_saliency)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

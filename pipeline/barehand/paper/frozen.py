@@ -15,13 +15,14 @@ PATCH = 16
 
 
 class Dino(nn.Module):
-    """t(X): the frozen ViT's patch tokens, [N, patches, width], row by row."""
+    """t(X): the frozen ViT's patch tokens, [N, patches, width], row by row. With `blocks`, it stops after so many."""
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int, blocks: int | None = None) -> None:
         super().__init__()
         self.vit = pretrained(name, img_size=size, num_classes=0)
         if self.vit.patch_embed.patch_size != (PATCH, PATCH):
             raise BarehandError(f"paper.backbone: {name} does not have patches of {PATCH} pixels")
+        self.vit.blocks = self.vit.blocks[:blocks]
         self.width: int = self.vit.embed_dim
 
     def forward(self, image: Tensor) -> Tensor:

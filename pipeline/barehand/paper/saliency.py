@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -45,11 +46,11 @@ class SaliencyNet(nn.Module):
 
 
 class PatchSaliency(nn.Module):
-    """m(X): a four-layer MLP on each of DINO's patch tokens."""
+    """m(X): a four-layer MLP on each of DINO's patch tokens, as they are after so many `blocks`."""
 
-    def __init__(self, token_width: int, width: int) -> None:
+    def __init__(self, token_width: int, width: int, blocks: int | None = None) -> None:
         super().__init__()
-        self.config = {"token_width": token_width, "width": width}
+        self.config: dict[str, Any] = {"token_width": token_width, "width": width, "blocks": blocks}
         hidden = [nn.Sequential(nn.Linear(inputs, width), nn.GELU()) for inputs in (token_width, width, width)]
         self.layers = nn.Sequential(*hidden, nn.Linear(width, 1))
 
@@ -96,9 +97,9 @@ class SaliencyObjective(Objective):
 
 
 class PatchSaliencyObjective(Objective):
-    def __init__(self, dino: Frozen, teacher: Frozen, token_width: int, width: int) -> None:
+    def __init__(self, student: PatchSaliency, dino: Frozen, teacher: Frozen) -> None:
         super().__init__()
-        self.model = PatchSaliency(token_width, width)
+        self.model = student
         self.dino = dino
         self.teacher = teacher
 

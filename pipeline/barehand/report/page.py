@@ -46,6 +46,7 @@ def render_page(
     galleries: Mapping[str, Gallery],
     sources: Mapping[str, SourceCounts],
     modules: Mapping[str, Path],
+    is_paper_brief: bool = False,
 ) -> str:
     return render(
         "index.html.jinja",
@@ -57,6 +58,7 @@ def render_page(
         extractors=metrics["extractors"],
         galleries=galleries,
         sources=sources,
+        is_paper_brief=is_paper_brief,
         modules={name: _read_module(folder) for name, folder in modules.items()},
     )
 

@@ -14,8 +14,8 @@ from barehand.execute.job import MODELS, PRIORS, Job, write_scores
 from barehand.hand.sample import Sample
 from barehand.metrics.paired import gain_on_twins
 from barehand.paper.chain import Chain, paper_translator
-from barehand.paper.frozen import Frozen
-from barehand.paper.saliency import PatchSaliencyObjective, SaliencyObjective
+from barehand.paper.frozen import Dino, Frozen
+from barehand.paper.saliency import PatchSaliency, PatchSaliencyObjective, SaliencyObjective
 from barehand.paper.scores import STRIPS, HeldOut, patch_saliency_scores, saliency_scores, sketch_scores, strips
 from barehand.paper.sketcher import FixedPointBatches, FixedPointObjective, Sketcher, SketcherObjective
 from barehand.paper.tokenizer import PriorBatches, TokenizerObjective
@@ -91,10 +91,11 @@ def _shows_its_mask(sample: Sample, domain: Domain) -> bool:
 
 def run_patch_saliency(job: Job) -> None:
     settings, modules = job.params.patch_saliency, chain(job)
-    dino, teacher = Frozen(modules.dino, modules.cache), Frozen(modules.saliency, modules.cache)
+    backbone = Dino(modules.backbone, modules.size, blocks := job.params.paper.blocks).to(modules.device)
+    dino, teacher = Frozen(backbone, modules.cache), Frozen(modules.saliency, modules.cache)
     objective = trained(
         job,
-        lambda: PatchSaliencyObjective(dino, teacher, modules.dino.width, settings.width),
+        lambda: PatchSaliencyObjective(PatchSaliency(backbone.width, settings.width, blocks), dino, teacher),
         labelled_views(job, settings.schedule.batch),
         settings.schedule,
     )
@@ -118,9 +119,8 @@ def run_sketcher(job: Job) -> None:
     settings, codes, modules = job.params.sketcher, job.params.tokenizer, chain(job)
 
     def build() -> SketcherObjective:
-        sketcher = Sketcher(
-            modules.dino.width, settings.width, settings.depth, settings.masked, codes.codebook, codes.width
-        )
+        token_width = modules.patch_saliency.config["token_width"]
+        sketcher = Sketcher(token_width, settings.width, settings.depth, settings.masked, codes.codebook, codes.width)
         sketcher.decoder.load_state_dict(modules.tokenizer.decoder.state_dict())
         return SketcherObjective(sketcher, modules.eye, Frozen(modules.tokenizer, modules.cache), settings.token_loss)
 

@@ -14,6 +14,7 @@ from barehand.sources.domains import Catalogue, catalogue
 from barehand.store.shards import Row
 
 PAPER_MODULES = ["saliency", "patch_saliency", "tokenizer", "sketcher", "sketcher_finetune", "translator"]
+BRIEF_TRAINING = 5000  # pairs
 
 
 def run_report(job: Job) -> None:
@@ -27,7 +28,9 @@ def run_report(job: Job) -> None:
     for chain in params.chains:
         modules |= {f"{chain}, {module}": MODELS / chain / module for module in PAPER_MODULES}
     metrics = json.loads(METRICS.read_text())
-    page = render_page(params.release.name, _outcome(job, crops), metrics, galleries, sources, modules)
+    schedule = params.translator.schedule
+    is_brief = bool(params.chains) and schedule.steps * schedule.batch < BRIEF_TRAINING
+    page = render_page(params.release.name, _outcome(job, crops), metrics, galleries, sources, modules, is_brief)
     job.out.write_text(page, encoding="utf-8")
 
 

@@ -1,6 +1,6 @@
 """Training the translators of Table 1 on equal budgets, and running every method."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -26,12 +26,7 @@ from barehand.evidence.marking import lifelike
 from barehand.evidence.methods import from_folder, inpainted, rendered_over
 from barehand.evidence.rivals import (
     AttentiveUNet,
-    CutObjective,
-    CycleObjective,
-    GaneratedObjective,
-    HGanObjective,
-    Pix2pixObjective,
-    UagObjective,
+    rival_objective,
 )
 from barehand.evidence.settings import Settings
 from barehand.execute.job import Job
@@ -62,22 +57,18 @@ def equal_batches(job: Job, settings: Settings, unpaired: int, varied: bool = Tr
 
 def run_rival(job: Job, settings: Settings) -> None:
     budget, compact, crops = settings.budget, job.params.compact, job.params.crops
-    width, judge_width = budget.width, budget.discriminator_width
-    objectives: dict[str, Callable[[], Objective]] = {
-        "cyclegan": lambda: CycleObjective(UNet(width), width, judge_width),
-        "ganerated": lambda: GaneratedObjective(UNet(width), width, judge_width),
-        "h-gan": lambda: HGanObjective(UNet(width), width, judge_width),
-        "uag": lambda: UagObjective(width, judge_width, budget.schedule.steps),
-        "cut": lambda: CutObjective(UNet(width), judge_width),
-        "syn-pix2pix": lambda: Pix2pixObjective(UNet(width), judge_width),
-        "compact": lambda: CompactObjective(compact, crops.size, crops.margin),
-    }
+
+    def build() -> Objective:
+        if job.key == "compact":
+            return CompactObjective(compact, crops.size, crops.margin)
+        return rival_objective(job.key, budget.width, budget.discriminator_width, budget.schedule.steps)
+
     if job.key in UNPAIRED:  # varied bare photos would show them marker-like things, which only pairs can explain
         batches = equal_batches(job, settings, budget.schedule.batch, varied=False)
     else:
         batches = equal_batches(job, settings, compact.dad.judged)
     schedule = replace(budget.schedule, learning_rate=settings.rivals[job.key])
-    if isinstance(objective := trained(job, objectives[job.key], batches, schedule), CompactObjective):
+    if isinstance(objective := trained(job, build, batches, schedule), CompactObjective):
         export_graphs(objective.network, job.out, typical_crops(batches))
 
 

@@ -9,4 +9,5 @@ compact:
   rendered: 0.12
   schedule: {steps: 1000, learning_rate: 0.00006}
 paper: {structures: []}
+evaluate: {extractors: [inception_v3.tv_in1k, vit_small_patch16_224.dino]}
 release: {name: hands}

@@ -15,6 +15,7 @@ compact:
 # The paper gives neither its widths nor its numbers of steps; those are ours.
 paper:
   backbone: vit_base_patch16_224.dino
+  blocks: null
   distinct_batches: 0
   partner: {markers: {spot: 0.6, line: 0.4, region: 0.2, whole: 0.15}, widen: 0.0}
 saliency:
