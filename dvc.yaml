@@ -6,7 +6,7 @@ stages:
     deps: [
       pipeline/barehand/config.py, pipeline/barehand/execute, pipeline/barehand/hand/camera.py,
       pipeline/barehand/hand/skeleton.py, pipeline/barehand/media, pipeline/barehand/mesh, pipeline/barehand/seeds.py,
-      pipeline/barehand/stages/hands.py, pipeline/barehand/store
+      pipeline/barehand/sources/cutouts.py, pipeline/barehand/stages/hands.py, pipeline/barehand/store
     ]
     outs: [data/hand/open]
 
@@ -17,7 +17,7 @@ stages:
       deps: [
         "${item.path}", pipeline/barehand/config.py, pipeline/barehand/execute, pipeline/barehand/hand/camera.py,
         pipeline/barehand/hand/skeleton.py, pipeline/barehand/media, pipeline/barehand/mesh, pipeline/barehand/seeds.py,
-        pipeline/barehand/stages/hands.py, pipeline/barehand/store
+        pipeline/barehand/sources/cutouts.py, pipeline/barehand/stages/hands.py, pipeline/barehand/store
       ]
       params: [hand_files]
       # Never cached, so never pushed: MANO may not be passed on.

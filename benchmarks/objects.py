@@ -25,7 +25,6 @@ from barehand.hand.detector import find_hands
 from barehand.hand.sample import Sample
 from barehand.hand.skeleton import hand_box
 from barehand.media import video
-from barehand.media.cutouts import read_cutouts
 from barehand.media.drawing import contact_sheet
 from barehand.media.images import encode_png
 from barehand.metrics.bootstrap import Draws, interval, mean, ratio, resampling
@@ -34,6 +33,7 @@ from barehand.paper.chain import Chain, paper_translator
 from barehand.recovery.api import crop_translator
 from barehand.seeds import rng_for
 from barehand.sources.cropping import crop
+from barehand.sources.cutouts import read_cutouts
 from barehand.sources.readers import read_source
 from barehand.sources.translation import Translator, translated
 from barehand.train.device import pick_device

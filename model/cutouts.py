@@ -15,10 +15,10 @@ from PIL import Image
 
 from barehand.hand import detector
 from barehand.media import video
-from barehand.media.cutouts import CUTOUT_SIDE
 from barehand.media.images import IMAGE_SUFFIXES
 from barehand.media.photo import read_photo
 from barehand.progress import counted
+from barehand.sources.cutouts import CUTOUT_SIDE
 from barehand.store.tree import find_files
 from barehand.train.device import imagenet_normalised, to_tensor
 

@@ -16,13 +16,13 @@ from barehand.degrade.objects import held_object
 from barehand.degrade.partner import MARKERS, degraded
 from barehand.degrade.scene import darker_skin
 from barehand.errors import BarehandError
-from barehand.media.cutouts import convert_cutouts, read_cutouts
 from barehand.mesh.views import sample_views
 from barehand.metrics.paired import iou
 from barehand.render.maps import normal_error_degrees
 from barehand.render.numba_backend import render_maps
 from barehand.render.priors import surface_of
 from barehand.seeds import rng_for
+from barehand.sources.cutouts import convert_cutouts, read_cutouts
 from barehand.train.pairs import DadBatches
 
 

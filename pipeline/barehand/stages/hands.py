@@ -7,11 +7,11 @@ import numpy as np
 
 from barehand.config import HandFile
 from barehand.execute.job import Job
-from barehand.media.cutouts import convert_cutouts
 from barehand.mesh.arrays import HandArrays, side_path
 from barehand.mesh.mano import load_mano, read_archives
 from barehand.mesh.open_hand import open_hand_folder
 from barehand.mesh.scans import convert_scans
+from barehand.sources.cutouts import convert_cutouts
 
 
 def run_hand(job: Job) -> None:

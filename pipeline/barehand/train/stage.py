@@ -14,11 +14,11 @@ from barehand.degrade.canvas import RealGear
 from barehand.execute.job import FITS, HAND, RENDERS, Job
 from barehand.hand.sample import Sample, read_table
 from barehand.hardware import rank
-from barehand.media.cutouts import read_cutouts
 from barehand.media.images import encode_png
 from barehand.progress import notice
 from barehand.render.fits import with_fits
 from barehand.seeds import seed_for
+from barehand.sources.cutouts import read_cutouts
 from barehand.sources.domains import catalogue
 from barehand.store.files import atomic
 from barehand.train.batches import MakeBatch
