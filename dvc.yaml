@@ -213,7 +213,7 @@ stages:
         pipeline/barehand/render, pipeline/barehand/seeds.py, pipeline/barehand/sources,
         pipeline/barehand/stages/paper.py, pipeline/barehand/store, pipeline/barehand/train
       ]
-      params: [seed, paper.backbone, paper.distinct_batches, paper.partner, translator]
+      params: [seed, paper.backbone, paper.partner, translator]
       outs: ["data/models/paper-${item}/translator"]
 
   translate:

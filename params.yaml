@@ -24,7 +24,7 @@ sources:
 hand_files: {}
 
 # How many photos to render into data/photos, to stand in for real sources. A session has that many from each camera.
-photos: {bare: 300, markers: 200, objects: 200, session: 12}
+photos: {bare: 200, markers: 200, objects: 200, session: 12}
 
 crops:
   size: 128  # pixels; every network works at this size
@@ -43,8 +43,8 @@ priors:  # structure maps of bare hands
   backend: numba  # or pyrender
 
 renders:  # rendered photos with bare twins, for each domain. They teach; they are never released
-  train: 300
-  test: 50
+  train: 200
+  test: 30
 
 fit:
   max_error: 0.05  # a mesh further than this from its keypoints, on average and in hand sizes, is dropped
@@ -71,7 +71,7 @@ compact:  # the default translator
     background: 1.0
     adversarial: 0.002
   schedule:
-    steps: 100
+    steps: 60
     batch: 12
     optimiser: adam  # from scratch, take muon at ten times this rate: it needs far fewer steps
     learning_rate: 0.0002
@@ -84,7 +84,7 @@ paper:  # the paper's chain: the six sections after this one
   structures: [normal]  # a chain is trained for each of normal, depth and iuv; [] switches it off
   backbone: vit_small_patch16_224.dino
   blocks: 6  # of the backbone that are run; null runs them all
-  distinct_batches: 15  # batches repeat, and frozen networks' outputs are cached; 0 always augments afresh
+  distinct_batches: 15  # the sketcher's batches repeat, and DINO's outputs are cached; 0 augments afresh
   partner: {markers: {spot: 0.6, line: 0.4, region: 0.2}, widen: 0.03, lifelike: false}
 
 saliency:  # App B
@@ -101,10 +101,10 @@ tokenizer:  # Eq 2
   codebook: 64
   kl: 6.6e-7  # its final weight
   adversarial: 0.01
-  anneal_steps: 40  # over which the KL weight rises and the Gumbel temperature falls
+  anneal_steps: 60  # over which the KL weight rises and the Gumbel temperature falls
   judged: 2  # maps per batch that the PatchGAN sees
   discriminator_width: 8
-  schedule: {steps: 80, batch: 6, optimiser: muon, learning_rate: 0.005, anneal: true, ema: 0.99, checkpoint_steps: 250}
+  schedule: {steps: 120, batch: 4, optimiser: muon, learning_rate: 0.005, anneal: true, ema: 0.99, checkpoint_steps: 250}
 
 sketcher:  # Eq 3 and 4
   width: 96

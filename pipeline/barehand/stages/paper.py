@@ -152,8 +152,7 @@ def run_translator(job: Job) -> None:
         objects=settings.removes.count("objects") / len(settings.removes),
         rendered=settings.rendered,
     )
-    sketch = Frozen(modules.sketch, modules.cache)
-    trained(job, lambda: paper_objective(sketch, settings), repeating(job, batches), settings.schedule)
+    trained(job, lambda: paper_objective(Frozen(modules.sketch), settings), batches, settings.schedule)
 
     translator, crops, pictures = paper_translator(job.out, modules), catalogue(job.params), {}
     for mode in settings.removes:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 
 from barehand.config import Schedule
 from barehand.errors import BarehandError
-from barehand.hardware import rank
+from barehand.hardware import one_core, rank
 from barehand.media.drawing import contact_sheet
 from barehand.progress import progress
 from barehand.seeds import seed_for
@@ -31,6 +32,9 @@ WARM_UP_SHARE = 0.04
 MAX_BAD_STEPS = 10
 MUON_DECAY = 0.03  # its steps do not shrink with the gradient, so without decay a long run's weights only grow
 GRID_COLUMNS = 8
+# Numbers in its pictures. Such a step gains little from more threads, and where cores are slow to wake, as on a shared
+# host, takes up to four times as long with them.
+SMALL_BATCH = 3 * 200_000
 
 
 @dataclass
@@ -88,7 +92,8 @@ def train(objective: Objective, make_batch: MakeBatch, schedule: Schedule, run: 
         for step, batch in zip(steps, batches(make_batch, seed, steps, run.device, schedule.echoes), strict=True):
             torch.manual_seed(seed_for(seed, "step", step))
             statistics_before = [statistic.clone() for statistic in statistics]
-            losses = _take_turns(objective, state, batch, learning_rate(schedule, step), run.device)
+            with one_core() if max(map(Tensor.numel, batch.values())) < SMALL_BATCH else nullcontext():
+                losses = _take_turns(objective, state, batch, learning_rate(schedule, step), run.device)
             if not losses:  # an overflow has reached them too
                 for statistic, before in zip(statistics, statistics_before, strict=True):
                     statistic.copy_(before)
