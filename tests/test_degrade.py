@@ -143,3 +143,11 @@ def test_cutouts_lose_their_empty_border_and_need_one(tmp_path):
     picture.convert("RGB").save(folder / "photo.jpg")
     with pytest.raises(BarehandError, match=r"photo\.jpg should show an opaque object on a transparent background"):
         convert_cutouts(folder, tmp_path / "out")
+
+
+@pytest.mark.parametrize("may_hold", [False, True])
+def test_a_translator_that_is_not_told_what_to_remove_never_sees_an_object_stay(pools, monkeypatch, may_hold):
+    held = []
+    monkeypatch.setattr("barehand.degrade.scene.held_object", held.append)
+    DadBatches(pools, replace(only("spot"), lifelike=True), 40, 1, objects=0, may_hold=may_hold)(rng_for(0))
+    assert bool(held) == may_hold

@@ -151,6 +151,7 @@ def run_translator(job: Job) -> None:
         judged=settings.schedule.batch if settings.paradigm == "cycle" else settings.dad.judged,
         objects=settings.removes.count("objects") / len(settings.removes),
         rendered=settings.rendered,
+        may_hold="objects" not in settings.removes,
     )
     trained(job, lambda: paper_objective(Frozen(modules.sketch), settings), batches, settings.schedule)
 

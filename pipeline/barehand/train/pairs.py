@@ -44,6 +44,7 @@ class DadBatches:
     rendered: float = 0
     untouched: float = 0
     window: float = 1  # the side of the part of each crop that is used, as a share of the crop's
+    may_hold: bool = True  # an object that is to stay. Not for a translator that removes both and is not told which
 
     def __call__(self, rng: np.random.Generator) -> Arrays:
         modes = [MODES[int(rng.random() < self.objects)] for _ in range(self.pairs)]
@@ -62,7 +63,7 @@ class DadBatches:
             example = darker_skin(example, rng)
         if rng.random() < ELSEWHERE_SHARE:
             example = elsewhere(example, self._backdrop(len(example.image), rng), rng)
-        return decoys(example, rng, may_hold=mode == "markers", real=self.pools.real)
+        return decoys(example, rng, may_hold=self.may_hold and mode == "markers", real=self.pools.real)
 
     def _backdrop(self, size: int, rng: np.random.Generator) -> np.ndarray:
         if not self.pools.rooms or rng.random() < 0.5:
@@ -79,7 +80,7 @@ class DadBatches:
         is_rendered = rng.random() < self.rendered
         if rng.random() >= self.untouched:
             return self.pools.renders[mode].draw(rng) if is_rendered else self._partner(mode, rng)
-        if mode == "objects" or rng.random() >= HOLDING_SHARE:
+        if mode == "objects" or not self.may_hold or rng.random() >= HOLDING_SHARE:
             return self.pools.renders["bare"].draw(rng) if is_rendered else self._bare(mode, rng)
         # When markers are to go, a held object is to stay.
         holding = (self.pools.renders["objects"] if is_rendered else self.pools.photos_or_renders("objects")).draw(rng)

@@ -50,9 +50,8 @@ def equal_batches(job: Job, settings: Settings, unpaired: int, varied: bool = Tr
     photos, budget = training_photos(job), settings.budget
     pools = training_pools(job, lambda d: chain(photos(d), read_table(MARKED / "table") if d == "markers" else []))
     batch, objects = budget.schedule.batch, budget.removes.count("objects") / len(budget.removes)
-    return DadBatches(
-        pools, replace(lifelike(settings.markers.table), lifelike=varied), batch, min(unpaired, batch), objects
-    )
+    partner = replace(lifelike(settings.markers.table), lifelike=varied)
+    return DadBatches(pools, partner, batch, min(unpaired, batch), objects, may_hold=not objects)
 
 
 def run_rival(job: Job, settings: Settings) -> None:
