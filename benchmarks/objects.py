@@ -19,7 +19,7 @@ import numpy as np
 from barehand.compact.data import prepared
 from barehand.degrade.canvas import Canvas, RealGear
 from barehand.degrade.example import Example
-from barehand.degrade.objects import held_object
+from barehand.degrade.objects import held_object, read_cutouts
 from barehand.evidence.estimators import mediapipe
 from barehand.hand.detector import find_hands
 from barehand.hand.sample import Sample
@@ -33,7 +33,6 @@ from barehand.paper.chain import Chain, paper_translator
 from barehand.recovery.api import crop_translator
 from barehand.seeds import rng_for
 from barehand.sources.cropping import crop
-from barehand.sources.cutouts import read_cutouts
 from barehand.sources.readers import read_source
 from barehand.sources.translation import Translator, translated
 from barehand.train.device import pick_device

@@ -21,10 +21,10 @@ from barehand.compact.objective import CompactObjective
 from barehand.compact.training import compact_batches, typical_crops
 from barehand.config import Compact, Dad, Partner, Schedule
 from barehand.degrade.canvas import RealGear
+from barehand.degrade.objects import read_cutouts
 from barehand.hand.sample import Sample
 from barehand.media.images import encode_png
 from barehand.models import SHIPPED, WEIGHTS
-from barehand.sources.cutouts import read_cutouts
 from barehand.store.files import atomic
 from barehand.store.shards import read_rows
 from barehand.train.device import pick_device

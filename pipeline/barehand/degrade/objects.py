@@ -1,13 +1,21 @@
 """Held objects: real ones that were cut out of photos, or painted solids, gripped by a bare hand."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from barehand.degrade.canvas import PALM_PART, Canvas, ellipse, fill
 from barehand.degrade.materials import material, relief
+from barehand.media.images import decode_png
 from barehand.media.warp import warp
 
 BEHIND_SHARE = 0.1  # of the objects, which are seen past the back of the hand
+
+
+def read_cutouts(folder: Path) -> list[np.ndarray]:
+    """[H, W, 4] each."""
+    return [decode_png(file.read_bytes()) for file in sorted(folder.glob("*"))]
 
 
 def held_object(canvas: Canvas, real_share: float = 0.85) -> None:

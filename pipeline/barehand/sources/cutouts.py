@@ -6,7 +6,7 @@ import numpy as np
 from PIL import ImageOps
 
 from barehand.errors import BarehandError
-from barehand.media.images import IMAGE_SUFFIXES, decode_png, encode_png
+from barehand.media.images import IMAGE_SUFFIXES, encode_png
 from barehand.media.photo import opened
 from barehand.progress import counted
 from barehand.store.tree import find_files
@@ -30,8 +30,3 @@ def convert_cutouts(folder: Path, out: Path) -> None:
         picture = picture.crop(picture.getbbox())
         picture.thumbnail((CUTOUT_SIDE, CUTOUT_SIDE))
         (out / f"{index:06d}.png").write_bytes(encode_png(np.asarray(picture)))
-
-
-def read_cutouts(folder: Path) -> list[np.ndarray]:
-    """[H, W, 4] each."""
-    return [decode_png(file.read_bytes()) for file in sorted(folder.glob("*"))]

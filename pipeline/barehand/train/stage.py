@@ -11,6 +11,7 @@ import torch
 
 from barehand.config import DOMAINS, Domain, Schedule, Structure
 from barehand.degrade.canvas import RealGear
+from barehand.degrade.objects import read_cutouts
 from barehand.execute.job import FITS, HAND, RENDERS, Job
 from barehand.hand.sample import Sample, read_table
 from barehand.hardware import rank
@@ -18,7 +19,6 @@ from barehand.media.images import encode_png
 from barehand.progress import notice
 from barehand.render.fits import with_fits
 from barehand.seeds import seed_for
-from barehand.sources.cutouts import read_cutouts
 from barehand.sources.domains import catalogue
 from barehand.store.files import atomic
 from barehand.train.batches import MakeBatch
