@@ -270,8 +270,7 @@ stages:
     cmd: barehand stage evaluate
     deps: [
       data/crops, data/domains, data/gate, data/models/compact, data/renders, data/translated,
-      pipeline/barehand/config.py, pipeline/barehand/degrade/augment.py, pipeline/barehand/degrade/canvas.py,
-      pipeline/barehand/degrade/example.py, pipeline/barehand/execute, pipeline/barehand/hand,
+      pipeline/barehand/config.py, pipeline/barehand/degrade, pipeline/barehand/execute, pipeline/barehand/hand,
       pipeline/barehand/hardware.py, pipeline/barehand/media, pipeline/barehand/mesh, pipeline/barehand/metrics,
       pipeline/barehand/mocap, pipeline/barehand/models, pipeline/barehand/pages, pipeline/barehand/publish,
       pipeline/barehand/recovery, pipeline/barehand/release, pipeline/barehand/render,

@@ -22,6 +22,17 @@ os.environ.update(
     AWS_ENDPOINT_URL="http://127.0.0.1:9",  # nothing listens; the S3 fixtures put their own in its place
     PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 )
+if "PYTEST_XDIST_WORKER" in os.environ:  # each has one core, on which torch's threads would wait for each other
+    os.environ.update(MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+# The first makes the workspace that others copy, and the next three do not wait for it.
+SLOW_FILES = ["pipeline", "docs", "upgrade", "cluster", "evidence", "schedules", "publishing", "faults", "ranks"]
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files first, so that both workers end together."""
+    places = {f"test_{name}": place for place, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,7 +12,7 @@ from barehand.degrade.augment import moved, moved_structure, random_move
 from barehand.degrade.canvas import Canvas, RealGear
 from barehand.degrade.example import Example
 from barehand.degrade.gear import band
-from barehand.degrade.objects import held_object
+from barehand.degrade.objects import held_object, read_cutouts
 from barehand.degrade.partner import MARKERS, degraded
 from barehand.degrade.scene import darker_skin
 from barehand.errors import BarehandError
@@ -22,7 +22,7 @@ from barehand.render.maps import normal_error_degrees
 from barehand.render.numba_backend import render_maps
 from barehand.render.priors import surface_of
 from barehand.seeds import rng_for
-from barehand.sources.cutouts import convert_cutouts, read_cutouts
+from barehand.sources.cutouts import convert_cutouts
 from barehand.train.pairs import DadBatches
 
 

@@ -72,6 +72,7 @@ def test_make_model_at_toy_size(renders, tmp_path, monkeypatch):
     small = {
         "SOURCES": {"bare/hagrid": 300, "bare/palms": 100},
         "CLIPS": (),
+        "TRAINING_OBJECTS": {"occluded/cartons": 100},
         "RENDERS": dict.fromkeys(photos.RENDERS, 2),
     }
     for module, changes in {

@@ -84,7 +84,7 @@ def test_footage_and_test_sources_retrain_nothing_and_only_footage_is_released(w
 
 
 def test_a_killed_stage_resumes_to_the_same_weights(workspace):
-    set_params(workspace, {"compact.schedule.steps": 120, "compact.schedule.checkpoint_steps": 20})
+    set_params(workspace, {"compact.schedule.steps": 40, "compact.schedule.checkpoint_steps": 10})
     repro(workspace, "compact")
     weights = workspace / "data/models/compact/model.safetensors"
     expected = weights.read_bytes()
@@ -94,9 +94,9 @@ def test_a_killed_stage_resumes_to_the_same_weights(workspace):
         for process in [dvc, *dvc.children(recursive=True)]:
             process.kill()
     printed = run("dvc", "repro", "--force", "--single-item", "compact", cwd=workspace)
-    assert " 0/120" not in printed and weights.read_bytes() == expected
+    assert " 0/40" not in printed and weights.read_bytes() == expected
     steps = pandas.read_csv(weights.parent / "live/plots/metrics/matte.tsv", sep="\t").step
-    assert steps.tolist() == [20, 40, 60, 80, 100, 120]
+    assert steps.tolist() == [10, 20, 30, 40]
 
 
 def test_a_flow_that_is_stopped_while_training_leaves_no_process(workspace):

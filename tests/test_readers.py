@@ -154,6 +154,7 @@ def test_a_videos_frames_can_be_read_in_any_order(tmp_path):
         np.testing.assert_array_equal(frames[number].rgb(), expected[number])
 
 
+@pytest.mark.parametrize("bucket", ["moto"], indirect=True)
 def test_a_source_in_a_bucket_is_cropped_and_followed_as_it_changes(bucket, tmp_path):
     client, name, root = boto3.client("s3"), bucket.removeprefix("s3://"), write_coco(tmp_path / "photos", 3)
     for file in Tree(root).names:
