@@ -85,7 +85,8 @@ def _holding(sample: Sample, real: RealGear) -> Sample:
     while True:
         held_object(held := Canvas(bare, rng, real=real), real_share=1)
         if HIDDEN[0] <= np.mean(held.cover[bare.hand > 0] > 200) <= HIDDEN[1]:
-            return replace(sample, image=encode_png(held.image), twin=sample.image, cover=encode_png(held.cover))
+            image, twin, cover = map(encode_png, (held.image, bare.image, held.cover))
+            return replace(sample, image=image, twin=twin, cover=cover)
 
 
 def _real_grasps(hands: Path) -> Iterator[Sample]:

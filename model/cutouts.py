@@ -96,4 +96,6 @@ def photos_of_objects(hands: Path, sources: dict[str, int]) -> Iterator[np.ndarr
 
 if __name__ == "__main__":
     photos, out = map(Path, sys.argv[1:])
+    if out.exists():
+        sys.exit(f"{out} exists; name a new folder")
     write_cutouts(out, photos_of_objects(photos, {".": 1}))
