@@ -33,7 +33,7 @@ from barehand.train.pools import Pool, Pools
 
 SIZE, MARGIN = 256, 1.5
 FIRST_WEIGHTS = "9942fad:pipeline/barehand/recovery/shipped/model.safetensors"
-UNFINISHED = Path(__file__).parent / "unfinished"  # the shipped weights after 2,000 more steps, with more large gear
+UNFINISHED = Path(__file__).parent / "unfinished"  # the shipped weights after 2,700 more steps
 MARKERS = {"beads": 0.25, "mounts": 0.16, "wrist": 0.1, "pads": 0.04, "balls": 0.08, "stickers": 0.06, "paint": 0.06}
 MARKERS |= {"tape": 0.05, "rings": 0.15, "gloves": 0.08, "sensors": 0.05, "spot": 0.02, "line": 0.01, "region": 0.01}
 SETTINGS = Compact(
