@@ -21,7 +21,7 @@ from barehand.media.shot import display_matrix, editable
 Encoder = tuple[str, dict[str, str], dict[str, str] | None]
 
 # By default x264 would hold about 20 frames, at 50 MB each in 4K.
-X264 = {"preset": "veryfast", "rc-lookahead": "2", "bf": "1", "x264-params": "sync-lookahead=0"}
+X264 = {"preset": "veryfast", "rc-lookahead": "1", "bf": "1", "x264-params": "sync-lookahead=0"}
 # By the input's codec. Others become H.264.
 ENCODERS: dict[str, Encoder] = {
     "h264": ("libx264", X264 | {"crf": "13"}, X264 | {"qp": "0"}),
