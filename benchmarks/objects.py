@@ -21,9 +21,9 @@ from barehand.degrade.canvas import Canvas, RealGear
 from barehand.degrade.example import Example
 from barehand.degrade.objects import held_object, read_cutouts
 from barehand.evidence.estimators import mediapipe
+from barehand.evidence.pose_tables import pck
 from barehand.hand.detector import find_hands
 from barehand.hand.sample import Sample
-from barehand.hand.skeleton import hand_box
 from barehand.media import video
 from barehand.media.drawing import contact_sheet
 from barehand.media.images import encode_png
@@ -110,8 +110,7 @@ def _outline(sample: Sample) -> np.ndarray:
 
 
 def _pck(sample: Sample) -> float:
-    errors = np.linalg.norm(mediapipe(sample) - sample.keypoints[:, :2], axis=1)
-    return float(np.mean(errors < 0.2 * hand_box(sample.keypoints)[2]))
+    return pck(mediapipe(sample), sample.keypoints, 0.2)
 
 
 def _print(name: str, scores: dict[str, Draws]) -> None:
